@@ -1,0 +1,1 @@
+"""From a source to `Records`: readers, open data and the simulator."""

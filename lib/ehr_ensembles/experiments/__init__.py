@@ -1,0 +1,1 @@
+"""One module per notebook: tasks, models and evaluation become tidy tables."""

@@ -1,0 +1,1 @@
+"""From tidy tables to figures, tables and sentences, under the disclosure rules."""

@@ -1,0 +1,1 @@
+"""papermill, Jupyter Book and the command line."""
