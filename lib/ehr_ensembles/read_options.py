@@ -1,13 +1,197 @@
 """The parameters that say how a source is read. `load` takes them as keyword options."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ehr_ensembles.errors import did_you_mean
+
+PRIVATE_OPTIONS = frozenset(
+    {"columns", "placeholders", "sheet", "tables", "outcome_only_types"}
+    | {"episode_table", "dictionary_table", "patient_table", "label_columns", "code_list_column"}
+)
+"""Options whose values may hold paths, column names or codes, and so are never recorded."""
 
 
-class ReadOptions(BaseModel):
+def _quoted(value: Any) -> Any:
+    if isinstance(value, int | float):
+        raise ValueError(f"{value!r} is not text: quote it, so that leading and trailing zeros are kept")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is no encoding: try utf-8, cp1252, latin-1 or utf-16") from None
+    return name
+
+
+def _known_zone(name: str) -> str:
+    zones = available_timezones()
+    if name not in zones:
+        raise ValueError(f"{name!r} is no time zone such as Europe/London.{did_you_mean(name, zones)}")
+    return name
+
+
+def _known_format(pattern: str) -> str:
+    if pattern not in ("spreadsheet", "days", "seconds") and "%" not in pattern:
+        raise ValueError("give a pattern such as '%d/%m/%y %H:%M', or spreadsheet, days or seconds")
+    return pattern
+
+
+Text = Annotated[str, BeforeValidator(_quoted)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+TimeFormat = Annotated[str, AfterValidator(_known_format)]
+DateOrder = Literal["day-first", "month-first"]
+
+
+class _Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    episode_gap_days: float = Field(
-        3, gt=0, description="Days without activity that end a care episode, where the source has no episodes."
+
+def _column(holds: str) -> Any:
+    return Field(default=None, description=f"The column that holds {holds}.")
+
+
+class EventColumns(_Options):
+    patient_id: Text | None = _column("the patient's id")
+    time: Text | None = _column('the date or time of the event; "" says that there is none')
+    code: Text | None = _column("the code")
+    type: Text | None = _column("the event's type, such as diagnosis or drug")
+    episode_id: Text | None = _column("the id of the care episode")
+    vocabulary: Text | None = _column("the code's vocabulary, such as ICD10")
+    description: Text | None = _column("the code's description")
+    text: Text | None = _column("the text of a note")
+
+
+class EpisodeColumns(_Options):
+    episode_id: Text | None = _column("the episode's id")
+    patient_id: Text | None = _column("the patient's id")
+    start: Text | None = _column("the start of the episode")
+    end: Text | None = _column("the end of the episode")
+
+
+class DictionaryColumns(_Options):
+    code: Text | None = _column("the code")
+    description: Text | None = _column("the code's description")
+    type: Text | None = _column("the event type that the entry is for")
+    vocabulary: Text | None = _column("the vocabulary that the entry is for")
+
+
+class PatientColumns(_Options):
+    patient_id: Text | None = _column("the patient's id")
+    birth: Text | None = _column("the date or year of birth")
+    sex: Text | None = _column("the patient's sex")
+    start: Text | None = _column("the start of registration")
+    end: Text | None = _column("the end of registration")
+    death: Text | None = _column("the date of death")
+
+
+class LabelColumns(_Options):
+    patient_id: Text | None = _column("the patient's id")
+    prediction_time: Text | None = _column('the prediction time; "" says that the whole record is known')
+    label: Text | None = _column("the label: true or false, 1 or 0, yes or no")
+
+
+class TableFile(_Options):
+    """A file and how it was saved. A bare file name stands for `{file: name}`."""
+
+    file: Path = Field(description="The file, relative to the source's folder unless absolute.")
+    sheet: Text | None = Field(default=None, description="The sheet to read, in a workbook with several.")
+    encoding: Encoding | None = Field(default=None, description="Replaces `encoding` for this file.")
+    date_order: DateOrder | None = Field(default=None, description="Replaces `date_order` for this file.")
+    time_format: TimeFormat | None = Field(default=None, description="Replaces `time_format` for this file.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | Path) else value
+
+
+class EventTable(TableFile):
+    columns: EventColumns = Field(default=EventColumns(), description="This file's column names.")
+    type: Text | None = Field(default=None, description="The type of every event in this file.")
+    vocabulary: Text | None = Field(default=None, description="The vocabulary of every code in this file.")
+    placeholders: Texts = Field(default=(), description="Codes that stand for no event in this file.")
+    outcomes_only: bool = Field(
+        default=False, description="Whether the rows may define outcomes but are never features."
     )
-    simulated_patients: int = Field(6000, ge=100, description="Patients in the simulated source.")
-    simulated_seed: int = Field(0, ge=0, description="Seed of the simulated source.")
+    code: Text | None = Field(
+        default=None, description="The code of every row, for a file such as a list of admissions."
+    )
+
+
+class EpisodeTable(TableFile):
+    columns: EpisodeColumns = Field(default=EpisodeColumns(), description="This file's column names.")
+
+
+class DictionaryTable(TableFile):
+    columns: DictionaryColumns = Field(default=DictionaryColumns(), description="This file's column names.")
+
+
+class PatientTable(TableFile):
+    columns: PatientColumns = Field(default=PatientColumns(), description="This file's column names.")
+    female: Texts = Field(default=("f", "female", "woman"), description="Values that mean female.")
+    male: Texts = Field(default=("m", "male", "man"), description="Values that mean male.")
+
+
+class ReadOptions(_Options):
+    episode_gap_days: float = Field(
+        default=3,
+        gt=0,
+        description="Days without activity that end a care episode, where the source has no episodes.",
+    )
+    simulated_patients: int = Field(default=6000, ge=100, description="Patients in the simulated source.")
+    simulated_seed: int = Field(default=0, ge=0, description="Seed of the simulated source.")
+
+    encoding: Encoding = Field(default="utf-8", description="The encoding of text files, such as cp1252.")
+    date_order: DateOrder | None = Field(
+        default=None, description="Whether 03/04/2020 is day-first or month-first, where a column fits both."
+    )
+    time_format: TimeFormat | None = Field(
+        default=None,
+        description="A `strptime` pattern for unusual times, or what numbers in a time column count: "
+        "`spreadsheet` serial days, or `days` or `seconds` since 1970.",
+    )
+    time_zone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
+        default=None,
+        description="The zone of times without an offset, to which times with one are converted "
+        "(to UTC if unset).",
+    )
+    columns: EventColumns = Field(
+        default=EventColumns(), description="Column names of the event table, or of all of `tables`."
+    )
+    sheet: Text | None = Field(default=None, description="The sheet that holds the event table.")
+    placeholders: Texts = Field(default=(), description="Codes that stand for no event, in any file.")
+    outcome_only_types: Texts = Field(
+        default=(), description="Event types that may define outcomes but are never features."
+    )
+    tables: tuple[EventTable, ...] = Field(
+        default=(), description="The event tables of a source that comes as several files."
+    )
+    episode_table: EpisodeTable | None = Field(
+        default=None, description="A table of episodes, whose ends date the codes that have no time."
+    )
+    dictionary_table: DictionaryTable | None = Field(
+        default=None, description="A table of codes and their descriptions."
+    )
+    patient_table: PatientTable | None = Field(
+        default=None, description="A table of birth, sex, start and end of registration, and death."
+    )
+    label_columns: LabelColumns = Field(default=LabelColumns(), description="Column names of the label file.")
+    code_list_column: Text | None = Field(
+        default=None, description="The column of codes in code-list files that have several or an odd name."
+    )
+    omop_codes: Literal["concept", "source"] = Field(
+        default="concept", description="Whether OMOP events are named by concept id or by source value."
+    )
+    max_gigabytes: float = Field(default=100, gt=0, description="The most input to accept, in GB on disk.")
+    max_rows: int = Field(default=500_000_000, gt=0, description="The most rows to accept, over all files.")

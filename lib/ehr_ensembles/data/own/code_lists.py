@@ -1,0 +1,67 @@
+"""Code lists: one code a line, or a table with a column of codes."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ehr_ensembles.data.own.delimited import SEPARATORS, open_text, split
+from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted
+from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, check_files, read_table, tidy
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.read_options import ReadOptions, TableFile
+
+CODE_COLUMNS = (
+    *("codes", "icd", "icd_code", "icd9", "icd9_code", "icd10", "icd10_code", "opcs_code", "opcs4_code"),
+    *("read_code", "ctv3_id", "ctv3_code", "snomed_code", "snomed_id", "snomedct_concept_id", "concept_id"),
+    *("medcode", "medcode_id", "prodcode", "prodcode_id", "dmd_id", "bnf_code", "atc_code", "id"),
+)
+
+
+def read_code_list(path: Path, options: ReadOptions) -> list[str]:
+    """The distinct codes of a code-list file, as written and in its order."""
+    check_files([path], options)
+    wanted = Wanted({"code": Column("code", CODE_COLUMNS, required=True)})
+    if options.code_list_column:
+        stated = Wanted({"code": Column("code", required=True, stated=options.code_list_column)})
+    if path.suffix.lower() in PARQUET + WORKBOOKS:
+        codes = _from_table(path, stated if options.code_list_column else wanted, options)
+    else:
+        with open_text(path, options.encoding) as text:
+            lines = text.read().removeprefix("\ufeff").split("\n")
+        top = [split(line, separator) for line in lines[:HEADER_WITHIN_ROWS] for separator in SEPARATORS]
+        choices = [stated, wanted] if options.code_list_column else [wanted]
+        fitting = [choice for choice in choices if any(map(choice.fits, top))]
+        codes = _from_table(path, fitting[0], options) if fitting else _from_lines(lines, path.name)
+    if not codes:
+        raise DataError(f"{path.name} holds no codes. Write one code a line.")
+    return list(dict.fromkeys(codes))
+
+
+def _from_table(path: Path, wanted: Wanted, options: ReadOptions) -> list[str]:
+    reading = Reading(options, path.parent)
+    try:
+        table = read_table(reading, TableFile(file=Path(path.name)), wanted)
+    except DataError as error:
+        raise DataError(f"{error} `code_list_column` names the column of codes.") from None
+    table.set_aside(table.rows["code"].isna(), "no code")
+    # A code list is part of the study's definition, so no row of it may be lost.
+    for rows in reading.set_aside:
+        raise DataError(f"{path.name}, row {rows.rows[0]} has {rows.cause}. Correct or delete the row.")
+    return table.rows["code"].tolist()
+
+
+def _from_lines(lines: list[str], file: str) -> list[str]:
+    codes = []
+    for number, line in enumerate(lines, 1):
+        line = line.strip().rstrip(SEPARATORS)
+        if not line or line.startswith("# "):
+            continue
+        quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line)
+        if not quoted and re.search(f"[{SEPARATORS}]", line):
+            raise DataError(
+                f"{file}, row {number} has several columns, and none is headed 'code'. Add that heading or "
+                "set `code_list_column`; quote a code that holds a comma."
+            )
+        codes.append(quoted[1].replace('""', '"') if quoted else line)
+    return tidy(pd.Series(codes, dtype="str")).dropna().tolist()

@@ -1,0 +1,45 @@
+"""Which files make up a source, and in which format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ehr_ensembles.data.own.meds import Meds
+from ehr_ensembles.data.own.omop import Omop
+from ehr_ensembles.data.own.table import check_files, is_table
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.read_options import EventTable, ReadOptions
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: Path
+    standard: Meds | Omop | None
+    tables: tuple[EventTable, ...]
+    files: list[Path]
+
+
+def input_files(path: Path, options: ReadOptions) -> list[Path]:
+    """Every file that `read` reads. Missing files and too large an input are refused here."""
+    return find_layout(path, options).files
+
+
+def find_layout(path: Path, options: ReadOptions) -> Layout:
+    path = path.absolute()
+    folder, tables, standard = path if path.is_dir() else path.parent, options.tables, None
+    if not path.is_dir():
+        if path.resolve() not in [(folder / table.file).resolve() for table in tables]:
+            tables = (EventTable(file=path, sheet=options.sheet), *tables)
+    elif all(table.outcomes_only for table in tables):
+        standard = Omop.find(folder) or Meds.find(folder)
+        if standard is None:
+            held = ", ".join([file.name for file in sorted(folder.iterdir()) if is_table(file)][:10])
+            raise DataError(
+                f"{path} is neither a MEDS folder (with Parquet files under data/) nor an OMOP folder (with "
+                f"person, condition_occurrence and so on); it holds {held or 'no tables'}. Give the path of "
+                "an event table, or list the event tables under `tables`."
+            )
+    beside = (*tables, options.episode_table, options.dictionary_table, options.patient_table)
+    files = (standard.files if standard else []) + [folder / table.file for table in beside if table]
+    files = list(dict.fromkeys(files))
+    check_files(files, options)
+    return Layout(folder, standard, tables, files)

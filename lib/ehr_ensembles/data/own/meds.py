@@ -1,0 +1,109 @@
+"""The Medical Event Data Standard, versions 0.3 and 0.4."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ehr_ensembles.data.own.categories import recoded
+from ehr_ensembles.data.own.events import add_events
+from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
+from ehr_ensembles.data.own.labels import label_sets, labels_in
+from ehr_ensembles.data.own.parquet import open_parquet
+from ehr_ensembles.data.own.parts import Parts
+from ehr_ensembles.data.own.table import Table, read_table, tables_under
+from ehr_ensembles.data.records import DIAGNOSIS, DRUG, MEASUREMENT, WORD
+from ehr_ensembles.read_options import TableFile
+
+COLUMNS = {
+    "patient_id": PATIENT_ID,
+    "time": Column("time", required=True),
+    "code": Column("code", required=True),
+    "text": Column("note", ("text_value",)),
+}
+CODES = Wanted({"code": Column("code", required=True), "description": Column("prose")})
+TYPES = {
+    DIAGNOSIS: r"diagnos[ie]s|diag|dx|conditions?|icd(9|10)(cm)?",
+    DRUG: r"medications?|meds?|drugs?|prescriptions?|rx|rxnorm( extension)?|ndc|atc",
+    MEASUREMENT: r"labs?|laboratory|measurements?|vitals?|loinc",
+    "procedure": r"procedures?|proc|cpt4?|hcpcs|icd9proc|icd10pcs",
+    WORD: r"notes?|text",
+    "sex": r"sex|gender",
+}
+SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
+
+
+@dataclass(frozen=True)
+class Meds:
+    shards: list[Path]
+    codes: list[Path]
+    labels: list[Path]
+
+    @classmethod
+    def find(cls, folder: Path) -> "Meds | None":
+        shards = _parquet_under(folder / "data")
+        if not shards:
+            return None
+        others = [path for path in _parquet_under(folder) if not path.is_relative_to(folder / "data")]
+        sets = list(label_sets([path for path in others if _holds_labels(path)], folder).values())
+        codes = [path for path in others if path == folder / "metadata" / "codes.parquet"]
+        return cls(shards, codes, sets[0] if len(sets) == 1 else [])
+
+    @property
+    def files(self) -> list[Path]:
+        return self.shards + self.codes + self.labels
+
+    def read(self, parts: Parts) -> None:
+        reading, columns = parts.reading, dict(COLUMNS)
+        if reading.options.columns.episode_id:
+            columns["episode_id"] = Column("id")
+        wanted = replace(Wanted(columns, "columns").named(reading.options.columns), option="")
+        for path in self.shards:
+            _add_shard(parts, read_table(reading, TableFile(file=path), wanted))
+        for path in self.codes:
+            parts.dictionary.append(read_table(reading, TableFile(file=path), CODES).rows)
+        if self.labels:
+            parts.labels = labels_in(self.labels, reading)
+
+
+def _add_shard(parts: Parts, table: Table) -> None:
+    table.rows["type"] = recoded(table.rows["code"], lambda codes: codes.map(type_of))
+    for fact in ("birth", "death"):
+        rows = table.take(table.rows["type"] == f"meds_{fact}")
+        rows.set_aside(rows.rows["time"].isna(), f"a {fact} without a time")
+        parts.patients.append(rows.rows[["patient_id", "time"]].rename(columns={"time": fact}))
+    stated = table.take(table.rows["type"] == "sex").rows
+    sex = stated["code"].astype("str").str.replace(r".*/", "", regex=True).str.lower().map(SEXES)
+    if "text" in stated:
+        sex = sex.astype("str").fillna(stated["text"].str.lower().map(SEXES).astype("str"))
+        # The text of any other event is a result, such as "negative", and no note.
+        table.rows["text"] = table.rows["text"].where(table.rows["type"] == WORD)
+        table.rows["code"] = table.rows["code"].mask(table.rows["type"] == WORD)
+    else:
+        table.set_aside(table.rows["type"] == WORD, "a note without text")
+    parts.patients.append(stated[["patient_id"]].assign(sex=sex))
+    if table.rows["time"].notna().any() or "episode_id" not in table.rows:
+        static = table.rows["time"].isna()
+        if "episode_id" in table.rows:
+            static &= table.rows["episode_id"].isna()
+        table.set_aside(static, "a static fact, with no time")
+    add_events(parts, table)
+
+
+def type_of(code: str) -> str:
+    """The type that a code's first part names, as in `LAB//51491//units` and `LOINC/2951-2`."""
+    prefix = re.match(r"(.+?)//|([\w ]+)/|(MEDS_BIRTH|MEDS_DEATH|(?i:sex|gender|note|text))$", code)
+    name = next(filter(None, prefix.groups())).lower() if prefix else "other"
+    return next((kind for kind, pattern in TYPES.items() if re.fullmatch(pattern, name)), name)
+
+
+def _parquet_under(folder: Path) -> list[Path]:
+    return [path for path in tables_under(folder) if path.suffix == ".parquet"]
+
+
+def _holds_labels(path: Path) -> bool:
+    with open_parquet(path) as file:
+        if not {"prediction_time", "boolean_value"} <= set(file.schema_arrow.names):
+            return False
+        # In version 0.3 a task of another kind has this column too, but empty.
+        values = file.read(["boolean_value"])["boolean_value"]
+        return len(values) == 0 or values.null_count < len(values)

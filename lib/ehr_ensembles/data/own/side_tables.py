@@ -1,0 +1,82 @@
+"""The tables beside the events: episodes, code descriptions and patients."""
+
+from dataclasses import replace
+
+from ehr_ensembles.data.own.categories import recoded
+from ehr_ensembles.data.own.events import type_names
+from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
+from ehr_ensembles.data.own.parts import Parts
+from ehr_ensembles.data.own.table import Table, read_table
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.read_options import DictionaryTable, EpisodeTable, PatientTable
+
+STARTS, ENDS = ("start_date", "start_time"), ("end_date", "end_time")
+EPISODES = {
+    "episode_id": replace(EPISODE_ID, required=True),
+    "patient_id": replace(PATIENT_ID, required=False),
+    "start": Column("time", (*STARTS, "admitted", "admission_date", "admit_time")),
+    "end": Column("time", (*ENDS, "discharged", "discharge_date", "disch_time"), required=True),
+}
+DICTIONARY = {
+    "code": Column("code", required=True),
+    "description": Column("prose", ("term", "name", "label", "long_title"), required=True),
+    "type": TYPE,
+    "vocabulary": VOCABULARY,
+}
+PATIENTS = {
+    "patient_id": PATIENT_ID,
+    "birth": Column("birth", ("birth_date", "date_of_birth", "dob", "birth_year", "year_of_birth", "yob")),
+    "sex": Column("name", ("gender",)),
+    "start": Column("time", (*STARTS, "registration_start", "reg_start_date"), hint="start|^regist"),
+    "end": Column(
+        "time", (*ENDS, "registration_end", "reg_end_date"), hint="end$|enddat|dereg|left|transfer"
+    ),
+    "death": Column("time", ("death_date", "date_of_death", "dod"), hint="death|died|deceased"),
+}
+
+
+def read_episodes(parts: Parts, saved: EpisodeTable) -> Table:
+    table = read_table(parts.reading, saved, Wanted(EPISODES, "episode_table: columns").named(saved.columns))
+    if "end" not in table.rows:
+        raise DataError(f"{table.file}: an episode table needs an `end` column. Name it, or drop the table.")
+    table.set_aside(table.rows["episode_id"].isna(), "no episode id")
+    parts.episodes.append(table.rows)
+    return table
+
+
+def read_dictionary(parts: Parts, saved: DictionaryTable) -> None:
+    wanted = Wanted(DICTIONARY, "dictionary_table: columns").named(saved.columns)
+    table = read_table(parts.reading, saved, wanted)
+    table.set_aside(table.rows["code"].isna(), "no code")
+    if "type" in table.rows:
+        table.rows["type"] = recoded(table.rows["type"], type_names)
+    parts.dictionary.append(table.rows)
+
+
+def read_patients(parts: Parts, saved: PatientTable) -> Table:
+    table = read_table(parts.reading, saved, Wanted(PATIENTS, "patient_table: columns").named(saved.columns))
+    rows = table.rows
+    if list(rows) == ["patient_id"]:
+        raise DataError(
+            f"{table.file} has none of the columns birth, sex, start, end and death. "
+            "Name them under `patient_table: columns`."
+        )
+    if "sex" in rows:
+        meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
+        written = rows["sex"].dropna()
+        rows["sex"] = recoded(rows["sex"], lambda values: values.str.lower().map(meaning))
+        unknown = written[rows["sex"].isna()]
+        if len(unknown) > max(1, len(written) / 4) or 0 < len(unknown) == len(written):
+            raise DataError(
+                f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known, like "
+                f"{len(unknown) - 1:,} more. Say which values are `female` and `male` under `patient_table`."
+            )
+    parts.patients.append(rows.filter(["patient_id", "birth", "sex", "death"]))
+    add_coverage(parts, Table(table.file, rows.filter(["patient_id", "start", "end"]), parts.reading))
+    return table
+
+
+def add_coverage(parts: Parts, periods: Table) -> None:
+    if "start" in periods.rows and "end" in periods.rows:
+        periods.set_aside(periods.rows["end"] < periods.rows["start"], "a period that ends before it starts")
+    parts.coverage.append(periods.rows[periods.rows.filter(["start", "end"]).notna().any(axis="columns")])

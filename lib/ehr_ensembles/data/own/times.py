@@ -1,0 +1,225 @@
+"""Columns of dates and times. Day and month are never guessed: one order must fit the whole column."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ehr_ensembles.errors import DataError
+
+# Times are microseconds since 1970 until the column is finished. NO_TIME is NumPy's NaT.
+NO_TIME = np.iinfo(np.int64).min
+UNREADABLE = NO_TIME + 1
+SECOND, DAY = 10**6, 86_400 * 10**6
+ORDERS = ("day-first", "month-first")
+BLANKS = pa.array(["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "#n/a", ".", "-", "0000-00-00"])
+COUNTED_FROM = {"spreadsheet": (-25_569 * DAY, DAY), "days": (0, DAY), "seconds": (0, SECOND)}
+DAY_AND_CLOCK = r"(?s)^(?P<day>.*?)(?:[T\s,:]+(?P<clock>\d{1,2}:\d\d.*))?$"
+CLOCK = re.compile(
+    r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])\.?m\.?)?\s*"
+    r"(?P<zone>(?:z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?)"
+)
+PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
+
+
+@dataclass
+class TimeColumn:
+    """Reads a column batch by batch, in both orders of day and month until its end settles which."""
+
+    file: str
+    heading: str
+    date_order: str | None
+    time_format: str | None
+    time_zone: str | None
+    is_birth: bool = False
+    has_offsets: bool = False
+    has_local_clocks: bool = False
+    _readings: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    _examples: dict[str, str] = field(default_factory=dict)
+
+    def add(self, values: pa.Array, rows: np.ndarray) -> None:
+        if not pa.types.is_timestamp(values.type):
+            values = _as_iso(values) if self.time_format is None else values
+        if pa.types.is_timestamp(values.type):
+            values = pc.floor_temporal(values, unit="microsecond") if values.type.unit == "ns" else values
+            times = values.cast(pa.timestamp("us", values.type.tz)).cast(pa.int64()).fill_null(NO_TIME)
+            times = self._in_zone(times.to_numpy(), np.full(len(times), values.type.tz is not None))
+            self._readings.append((times, times))
+            return
+        encoded = pc.utf8_trim_whitespace(values).dictionary_encode()
+        which = encoded.indices.to_numpy()
+        day_first, month_first = (times[which] for times in self._parse(encoded.dictionary))
+        by_day, by_month = day_first != UNREADABLE, month_first != UNREADABLE
+        kinds = {
+            "day-first": by_day & ~by_month,
+            "month-first": by_month & ~by_day,
+            "either": by_day & by_month & (day_first != month_first),
+            "neither": ~by_day & ~by_month,
+        }
+        for kind, found in kinds.items():
+            if found.any():
+                at = found.argmax()
+                self._examples.setdefault(kind, f"{values[at].as_py()[:40]!r} in row {rows[at]}")
+        self._readings.append((day_first, day_first if (day_first == month_first).all() else month_first))
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """The times, and which of them were written but cannot be read."""
+        order = ORDERS.index(self._order())
+        times = np.concatenate([reading[order] for reading in self._readings])
+        self._readings.clear()
+        unreadable = times == UNREADABLE
+        times[unreadable] = NO_TIME
+        return times.view("datetime64[us]"), unreadable
+
+    def refusal(self, count: int) -> DataError:
+        remedy = (
+            "Write births as dates with four-digit years, or as years."
+            if self.is_birth
+            else "Write dates as 2020-04-13 or 2020-04-13 08:30, or set `time_format`: a pattern such as "
+            "'%d/%m/%y' for two-digit years, or spreadsheet, days or seconds for numbers."
+        )
+        return DataError(
+            f"{self.place}: {count:,} of the values cannot be read as a date, "
+            f"such as {self._examples['neither']}. {remedy}"
+        )
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, column {self.heading!r}"
+
+    def _order(self) -> str:
+        proved = [order for order in ORDERS if order in self._examples]
+        if len(proved) == 2:
+            raise DataError(
+                f"{self.place} mixes day-first dates ({self._examples['day-first']}) with month-first dates "
+                f"({self._examples['month-first']}). Export it again with dates as 2020-04-13."
+            )
+        if proved and self.date_order not in (None, proved[0]):
+            raise DataError(
+                f"{self.place}: `date_order` is {self.date_order}, but {self._examples[proved[0]]} is "
+                f"{proved[0]}. Correct the option or the date."
+            )
+        if not proved and self.date_order is None and "either" in self._examples:
+            raise DataError(
+                f"{self.place}: day and month are ambiguous in every date, such as "
+                f"{self._examples['either']}. Set `date_order` to day-first or month-first."
+            )
+        return proved[0] if proved else self.date_order or ORDERS[0]
+
+    def _parse(self, texts: pa.Array) -> list[np.ndarray]:
+        """Distinct texts as times, in each order. Days and clocks repeat, so each is parsed once."""
+        parts = pc.extract_regex(texts, DAY_AND_CLOCK)
+        days = _each_distinct(parts.field("day"), _birth_day if self.is_birth else _day)
+        clock, zoned = _each_distinct(parts.field("clock"), _clock)
+        blank = pc.is_in(pc.utf8_lower(texts), BLANKS).to_numpy(zero_copy_only=False)
+        stated, stated_zoned = self._in_stated_format(texts)
+        fits = stated != UNREADABLE
+        readings = []
+        for day in days:
+            times = np.where((day == UNREADABLE) | (clock == UNREADABLE), UNREADABLE, day + clock)
+            times = np.where(blank, NO_TIME, np.where(fits, stated, times))
+            readings.append(self._in_zone(times, np.where(fits, stated_zoned, zoned == 1)))
+        return readings
+
+    def _in_stated_format(self, texts: pa.Array) -> tuple[np.ndarray, bool]:
+        pattern = self.time_format
+        # Nothing says whether a birth in '25' was in 1925 or 2025.
+        if pattern is None or (self.is_birth and "%y" in pattern):
+            return np.full(len(texts), UNREADABLE), False
+        if pattern in COUNTED_FROM:
+            origin, unit = COUNTED_FROM[pattern]
+            numbers = pd.to_numeric(texts.to_pandas().str.replace(",", "."), errors="coerce").to_numpy(float)
+            seconds = np.round(numbers * (unit / SECOND))
+            fits = np.abs(seconds) < 2.6e11
+            if self.is_birth and pattern == "spreadsheet":
+                fits &= ~((numbers >= 1850) & (numbers <= 2200)).all()
+            times = np.where(fits, seconds, 0).astype(np.int64) * SECOND + origin
+            return np.where(fits, times, UNREADABLE), False
+        try:
+            parsed = pd.to_datetime(texts.to_pandas(), format=pattern, errors="coerce", utc=True)
+        except (ValueError, re.error) as error:
+            raise DataError(f"`time_format` is not a valid pattern ({error}). Correct it.") from None
+        times = parsed.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
+        return np.where(times == NO_TIME, UNREADABLE, times), "%z" in pattern.lower()
+
+    def _in_zone(self, times: np.ndarray, zoned: np.ndarray) -> np.ndarray:
+        """Move the times that had an offset, and so are in UTC, to the stated zone."""
+        known = times > UNREADABLE
+        zoned = zoned & known
+        self.has_offsets |= bool(zoned.any())
+        self.has_local_clocks = self.has_local_clocks or bool((times[known & ~zoned] % DAY).any())
+        if self.time_zone is None or not zoned.any():
+            return times
+        # Open-ended periods often end in the year 9999, past which no zone can move them.
+        zoned &= times < np.datetime64("9999-01-01", "us").astype(np.int64)
+        local = pd.DatetimeIndex(times[zoned].view("datetime64[us]"), tz="UTC").tz_convert(self.time_zone)
+        times = times.copy()
+        times[zoned] = local.tz_localize(None).to_numpy().view(np.int64)
+        return times
+
+
+def _as_iso(texts: pa.Array) -> pa.Array:
+    """Timestamps if every value is ISO 8601, which Arrow reads fast; otherwise the texts."""
+    given = pc.if_else(pc.equal(texts, ""), None, texts)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            # Failing is slow, so a few values go first.
+            given[:20].cast(pa.timestamp("us", zone))
+            return given.cast(pa.timestamp("us", zone))
+    return texts
+
+
+def _each_distinct(texts: pa.Array, parse: Callable[[str], tuple[int, int]]) -> np.ndarray:
+    encoded = texts.dictionary_encode()
+    parsed = np.array([parse(text) for text in encoded.dictionary.to_pylist()], np.int64).reshape(-1, 2)
+    return parsed[encoded.indices.to_numpy()].T
+
+
+@lru_cache(maxsize=2**17)
+def _day(text: str) -> tuple[int, int]:
+    """Midnight of a date, read day-first and month-first."""
+    if re.fullmatch(r"(1[89]|2\d)\d{6}", text):
+        text = f"{text[:4]} {text[4:6]} {text[6:]}"
+    words = " ".join(re.findall(r"\d+|[^\W\d]+", text))
+    for pattern in PLAIN_DAYS:
+        if (day := _midnight(words, pattern)) != UNREADABLE:
+            return day, day
+    return _midnight(words, "%d %m %Y"), _midnight(words, "%m %d %Y")
+
+
+def _birth_day(text: str) -> tuple[int, int]:
+    """Extracts often blur births to the year or month."""
+    blurred = re.fullmatch(r"((?:1[89]|2[0-2])\d\d)(?:\.0|-(\d\d))?", text)
+    return _day(f"{blurred[1]}-{blurred[2] or 1}-1" if blurred else text)
+
+
+def _midnight(words: str, pattern: str) -> int:
+    try:
+        return (datetime.strptime(words, pattern) - datetime(1970, 1, 1)) // timedelta(microseconds=1)
+    except ValueError:
+        return UNREADABLE
+
+
+@lru_cache(maxsize=2**17)
+def _clock(text: str) -> tuple[int, int]:
+    """The time since midnight less any offset from UTC, and whether a zone was given."""
+    if not text:
+        return 0, False
+    clock = CLOCK.fullmatch(text.lower())
+    if clock is None or int(clock["hour"]) > (12 if clock["half"] else 24):
+        return UNREADABLE, False
+    hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "p") if clock["half"] else int(clock["hour"])
+    offset = (int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)) * (
+        -1 if clock["sign"] == "-" else 1
+    )
+    seconds = float((clock["second"] or "0").replace(",", "."))
+    return (hour * 60 + int(clock["minute"]) - offset) * 60 * SECOND + round(seconds * SECOND), bool(
+        clock["zone"]
+    )

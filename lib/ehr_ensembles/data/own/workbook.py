@@ -1,0 +1,85 @@
+"""Excel workbooks."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
+
+import openpyxl
+
+from ehr_ensembles.data.own.batch import Batch, batch_of
+from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Wanted
+from ehr_ensembles.errors import DataError
+
+ROWS_PER_BATCH = 50_000
+
+
+def read_workbook(path: Path, wanted: Wanted, sheet_name: str | None) -> Iterator[Batch]:
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            yield from _read_sheet(*_find_header(book, wanted, sheet_name, path.name), wanted, path.name)
+    except (BadZipFile, KeyError, ParseError) as error:
+        raise DataError(
+            f"{path.name} is not a readable workbook ({error}). Save it as .xlsx without a password."
+        ) from None
+
+
+def _find_header(book: Any, wanted: Wanted, name: str | None, file: str) -> tuple[Any, int, list[str]]:
+    sheets = [sheet for sheet in book.worksheets if name in (None, sheet.title)]
+    if not sheets:
+        raise DataError(f"{file} has no sheet {name!r}. Set `sheet` to one of {book.sheetnames}.")
+    found, seen = [], []
+    for sheet in sheets:
+        # Some programs record a wrong size, which would cut the table short.
+        sheet.reset_dimensions()
+        top = [[_as_shown(cell) for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN_ROWS)]
+        found += [(sheet, number, cells) for number, cells in enumerate(top, 1) if wanted.fits(cells)][:1]
+        seen += top
+    if len(found) > 1:
+        titles = " and ".join(repr(sheet.title) for sheet, _, _ in found)
+        raise DataError(
+            f"{file}: the sheets {titles} each hold such a table. Choose one with `sheet`, or list each "
+            "under `tables`."
+        )
+    return found[0] if found else (sheets[0], 0, list(wanted.likeliest(seen)))
+
+
+def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, file: str) -> Iterator[Batch]:
+    positions = wanted.locate(header, file)
+    identifying = [at for name, at in positions.items() if wanted.columns[name].kind in ("id", "code")]
+    records, rows = [], []
+    for number, cells in islice(enumerate(sheet.iter_rows(), 1), header_row, None):
+        for at in identifying:
+            if at < len(cells) and isinstance(cells[at].value, date):
+                raise DataError(
+                    f"{file}, row {number}, column {header[at]!r}: the spreadsheet has turned a value into "
+                    "a date. Export the data again, with this column formatted as text."
+                )
+        record = [_as_shown(cell) for cell in cells]
+        if "".join(record).strip():
+            records.append(record + [""] * (len(header) - len(record)))
+            rows.append(number)
+        if len(rows) == ROWS_PER_BATCH:
+            yield batch_of(records, rows, header, positions, {})
+            records, rows = [], []
+    yield batch_of(records, rows, header, positions, {})
+
+
+def _as_shown(cell: Any) -> str:
+    """A cell's text. A number keeps the zeros that its format shows, as in 0117 and 345.10."""
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if type(value) not in (int, float):
+        return str(value)
+    if zeros := re.fullmatch(r"0+(?:\.(0+))?", cell.number_format or ""):
+        shown = f"{value:0{len(zeros[0])}.{len(zeros[1] or '')}f}"
+        if float(shown) == value:
+            return shown
+    # A spreadsheet keeps 15 digits. Past them, the exponent shows that the value is no longer whole.
+    return f"{value:.15G}"
