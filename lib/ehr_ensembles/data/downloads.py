@@ -1,0 +1,43 @@
+"""Where the files of an open data set come from."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import pooch
+
+from ehr_ensembles.compute.cache import private_folder
+from ehr_ensembles.errors import DataError
+
+DATA_VARIABLE = "EHR_ENSEMBLES_DATA"
+
+
+def pinned_files(name: str, addresses: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Each file of a source with its address and SHA-256. `addresses` maps a file's ending to its folder."""
+    lines = Path(__file__).with_name("checksums.txt").read_text("utf-8").splitlines()
+    checksums = {
+        Path(path).name: checksum for checksum, path in map(str.split, lines) if path.startswith(name)
+    }
+    return {file: (addresses[Path(file).suffix] + file, checksum) for file, checksum in checksums.items()}
+
+
+def fetch(name: str, files: Mapping[str, tuple[str, str]]) -> list[Path]:
+    """The user's own copies under `$EHR_ENSEMBLES_DATA`, or else checked downloads."""
+    if root := os.environ.get(DATA_VARIABLE):
+        paths = [Path(root, name, file) for file in files]
+        if missing := [path.name for path in paths if not path.is_file()]:
+            wanted = "\n".join(f"  {files[file][0]}" for file in missing)
+            raise DataError(f"{DATA_VARIABLE} is set, so put these files in {Path(root, name)}:\n{wanted}")
+        return paths
+    folder = private_folder(name)
+    try:
+        return [
+            Path(pooch.retrieve(address, f"sha256:{checksum}", file, folder))
+            for file, (address, checksum) in files.items()
+        ]
+    except (OSError, ValueError) as error:
+        wanted = "\n".join(f"  {address}" for address, _ in files.values())
+        raise DataError(
+            f"Could not download {name}: {error}\nPut these files in a folder called {name}, "
+            f"and set {DATA_VARIABLE} to the folder above it:\n{wanted}"
+        ) from None

@@ -1,0 +1,69 @@
+"""From the name or path of a source to its `Records`."""
+
+from pathlib import Path
+from typing import Any
+
+from ehr_ensembles.compute.cache import cached
+from ehr_ensembles.compute.digests import file_digest
+from ehr_ensembles.data import eicu, nhamcs, own, vaers
+from ehr_ensembles.data.downloads import fetch
+from ehr_ensembles.data.records import Records
+from ehr_ensembles.data.simulator import simulate
+from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.parameters import BUILT_IN_SOURCES, validate
+from ehr_ensembles.read_options import ReadOptions
+
+OPEN_DATA = {"vaers": vaers, "nhamcs": nhamcs, "eicu": eicu}
+
+
+def load(source: str | Path, **options: Any) -> Records:
+    """Read a source.
+
+    Parameters
+    ----------
+    source
+        `simulated`, `vaers`, `nhamcs`, `eicu`, or the path of an event table, a MEDS folder or an OMOP folder.
+    **options
+        The reading parameters of the manual, such as `encoding` or `tables`.
+
+    Raises
+    ------
+    DataError
+        If the source cannot be had or read. Nothing falls back to simulated data.
+
+    Examples
+    --------
+    >>> records = load("simulated", simulated_patients=200)
+    >>> list(records.events["type"].cat.categories)
+    ['diagnosis', 'drug', 'measurement', 'word']
+    """
+    return _read(source, validate(ReadOptions, options))
+
+
+def load_cached(source: str, options: ReadOptions) -> Records:
+    """As `load`, but parsing each distinct content only once."""
+    if source in BUILT_IN_SOURCES:
+        files = fetch(source, OPEN_DATA[source].FILES) if source in OPEN_DATA else []
+    else:
+        files = own.input_files(_existing(source), options)
+    content = [(str(path), file_digest(path)) for path in files]
+    return cached(_read, source, options, key=(source, content, options.model_dump_json()))
+
+
+def _read(source: str | Path, options: ReadOptions) -> Records:
+    if source == "simulated":
+        size, seed = options.simulated_patients, options.simulated_seed
+        return simulate(size, seed, episode_gap_days=options.episode_gap_days).records
+    if isinstance(source, str) and source in OPEN_DATA:
+        return OPEN_DATA[source].read(fetch(source, OPEN_DATA[source].FILES))
+    return own.read(_existing(source), options)
+
+
+def _existing(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise DataError(
+            f"{source} is not a file, a folder or a built-in source ({', '.join(BUILT_IN_SOURCES)})."
+            + did_you_mean(path.name, BUILT_IN_SOURCES)
+        )
+    return path

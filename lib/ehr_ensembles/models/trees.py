@@ -1,0 +1,171 @@
+"""Fully grown Gini trees on columns that were sorted once.
+
+A bootstrap sample is a vector of weights. Each node owns one stretch of every column's sorted list of rows,
+so a split is found by one pass over it, and handed on by one stable partition: nothing is sorted again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+LEAF = -1
+
+
+class SortedColumns(NamedTuple):
+    values: np.ndarray
+    """Columns x rows."""
+    order: np.ndarray
+    """For each column, its rows by ascending value."""
+
+
+class Tree(NamedTuple):
+    column: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    """The right child follows the left one."""
+    positive_share: np.ndarray
+
+
+def sort_columns(X: np.ndarray) -> SortedColumns:
+    values = np.ascontiguousarray(X.T, np.float32)
+    # Short row numbers keep the lists in the processor's cache.
+    order = np.empty(values.shape, np.uint16 if len(X) <= 2**16 else np.uint32)
+    for first in range(0, len(values), 256):
+        order[first : first + 256] = np.argsort(values[first : first + 256], axis=1)
+    return SortedColumns(values, order)
+
+
+def grow_tree(table: SortedColumns, y: np.ndarray, weights: np.ndarray, columns: np.ndarray) -> Tree:
+    """A tree on `columns`, of which the earlier wins a tie. `y` is 0 or 1 and `weights` are whole numbers."""
+    return Tree(*_grow(table.values, table.order, y.astype(np.float64), weights.astype(np.float64), columns))
+
+
+def predict_tree(tree: Tree, X: np.ndarray) -> np.ndarray:
+    """The share of positives in each row's leaf."""
+    return _descend(*tree, X)
+
+
+@njit(cache=True, nogil=True)
+def _grow(
+    values: np.ndarray, order: np.ndarray, y: np.ndarray, weights: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    side = (weights > 0).astype(np.uint8)
+    size = int(side.sum())
+    lists, spare = np.empty((len(columns), size), order.dtype), np.empty(len(y) + 1, order.dtype)
+    for place, source in enumerate(columns):
+        _keep(order[source], side, spare)
+        _copy(spare, lists[place])
+
+    column, left = np.full(2 * size, LEAF, np.int32), np.zeros(2 * size, np.int32)
+    threshold, share, excess = np.zeros(2 * size), np.zeros(2 * size), np.zeros(len(y))
+    share[0] = _positive_share(lists[0], y, weights)
+    waiting, n_nodes = [(0, 0, size)], 1
+    while waiting:
+        node, start, end = waiting.pop()
+        if not 0 < share[node] < 1:
+            continue
+        place, n_left = _best_split(values, columns, lists, start, end, y, weights, excess)
+        if place == LEAF:  # equal rows with different labels
+            continue
+        rows, value = lists[place, start:end], values[columns[place]]
+        column[node], left[node] = columns[place], n_nodes
+        threshold[node] = np.float64(value[rows[n_left - 1]]) / 2 + np.float64(value[rows[n_left]]) / 2
+        share[n_nodes] = _positive_share(rows[:n_left], y, weights)
+        share[n_nodes + 1] = _positive_share(rows[n_left:], y, weights)
+        if 0 < share[n_nodes] < 1 or 0 < share[n_nodes + 1] < 1:
+            for position, row in enumerate(rows):
+                side[row] = position < n_left
+            for other in range(len(columns)):
+                _partition(lists[other, start:end], side, spare)
+            waiting += [(n_nodes, start, start + n_left), (n_nodes + 1, start + n_left, end)]
+        n_nodes += 2
+    return column[:n_nodes].copy(), threshold[:n_nodes].copy(), left[:n_nodes].copy(), share[:n_nodes].copy()
+
+
+@njit(cache=True, nogil=True)
+def _best_split(
+    values: np.ndarray,
+    columns: np.ndarray,
+    lists: np.ndarray,
+    start: int,
+    end: int,
+    y: np.ndarray,
+    weights: np.ndarray,
+    excess: np.ndarray,
+) -> tuple[int, int]:
+    """The place in `columns` and the number of rows to the left.
+
+    Gini gain is proportional to d^2 / (left weight x right weight), where d is the left side's excess of
+    positives. Comparing cross products spares the inner loop a division.
+    """
+    total, positives = 0.0, 0.0
+    for row in lists[0, start:end]:
+        total += weights[row]
+        positives += weights[row] * y[row]
+    for row in lists[0, start:end]:
+        excess[row] = weights[row] * (y[row] * total - positives)
+    perfect = positives * (total - positives) * (1 - 1e-12)
+    best, best_place, best_left = -1.0, LEAF, 0
+    for place in range(len(columns)):
+        rows, weight, d = lists[place, start:end], 0.0, 0.0
+        for position in range(end - start - 1):
+            weight += weights[rows[position]]
+            d += excess[rows[position]]
+            balance = weight * (total - weight)
+            if d * d > best * balance:
+                value = values[columns[place]]
+                if value[rows[position]] < value[rows[position + 1]]:
+                    best, best_place, best_left = d * d / balance, place, position + 1
+        if best >= perfect:
+            break
+    return best_place, best_left
+
+
+@njit(inline="always")
+def _keep(rows: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
+    # Writing always and advancing by 0 or 1 avoids a branch that no processor can predict.
+    n_kept = np.uint64(0)
+    for position in range(len(rows)):
+        row = rows[position]
+        kept[n_kept] = row
+        n_kept += np.uint64(wanted[row])
+
+
+@njit(inline="always")
+def _partition(rows: np.ndarray, goes_left: np.ndarray, spare: np.ndarray) -> None:
+    n_left = np.uint64(0)
+    for position in range(len(rows)):
+        row = rows[position]
+        rows[n_left] = row
+        spare[np.uint64(position) - n_left] = row
+        n_left += np.uint64(goes_left[row])
+    _copy(spare, rows[n_left:])
+
+
+@njit(inline="always")
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for position in range(len(target)):
+        target[position] = source[position]
+
+
+@njit(inline="always")
+def _positive_share(rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    total, positives = 0.0, 0.0
+    for row in rows:
+        total += weights[row]
+        positives += weights[row] * y[row]
+    return positives / total
+
+
+@njit(cache=True, nogil=True)
+def _descend(
+    column: np.ndarray, threshold: np.ndarray, left: np.ndarray, share: np.ndarray, X: np.ndarray
+) -> np.ndarray:
+    shares = np.empty(len(X))
+    for row in range(len(X)):
+        node = 0
+        while column[node] != LEAF:
+            node = left[node] + (X[row, column[node]] > threshold[node])
+        shares[row] = share[node]
+    return shares

@@ -1,0 +1,64 @@
+"""One semantic space: sequences of events in, one vector per event out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+LONGEST_SEQUENCE = 10_000  # gensim ignores whatever follows, without a word
+
+
+@dataclass(frozen=True, repr=False)
+class Sequences:
+    """A corpus as two arrays, which gensim reads one sequence at a time."""
+
+    tokens: np.ndarray
+    ends: np.ndarray
+
+    def __iter__(self) -> Iterator[list[int]]:
+        start = 0
+        for end in self.ends:
+            while start < end:
+                stop = min(end, start + LONGEST_SEQUENCE)
+                yield self.tokens[start:stop].tolist()
+                start = stop
+
+
+def sequences_of(events: pd.DataFrame, seed: int) -> tuple[np.ndarray, Sequences]:
+    """The distinct codes of one type's events, and their sequences as indices into those codes.
+
+    A sentence is a sequence, and so are an episode's coded events in order of time. Simultaneous events
+    are shuffled, from an order that does not depend on the rows'.
+    """
+    codes, tokens = np.unique(events["code"].to_numpy(), return_inverse=True)
+    episode, sentence = events["episode_id"].to_numpy(), events["sentence"].to_numpy()
+    time, coded = events["time"].to_numpy("datetime64[us]").view(np.int64), sentence < 0
+    order = np.lexsort((tokens * coded, time, sentence, episode))
+    if coded.any():
+        shuffle = np.random.default_rng(seed).random(len(order)) * coded[order]
+        order = order[np.lexsort((shuffle, time[order], sentence[order], episode[order]))]
+    changes = np.flatnonzero((np.diff(episode[order]) != 0) | (np.diff(sentence[order]) != 0))
+    return codes, Sequences(tokens[order].astype(np.int32), np.append(changes + 1, len(order)))
+
+
+def train_space(
+    sequences: Sequences, window: int, dimensions: int, epochs: int, are_words: bool, seed: int
+) -> np.ndarray:
+    """Skip-gram vectors, one row a token. A word seen under five times keeps a vector of zeros."""
+    from gensim.models import Word2Vec
+
+    frequency = np.bincount(sequences.tokens)
+    vectors = np.zeros((len(frequency), dimensions), np.float32)
+    # gensim's defaults suit words, but would drop rare codes and subsample half of a small vocabulary away.
+    min_count, sample = (5, 1e-3) if are_words else (1, 0)
+    if not (frequency >= min_count).any():
+        return vectors
+    # With more than one worker, gensim's result depends on the timing of threads.
+    model = Word2Vec(
+        vector_size=dimensions, window=window, sg=1, min_count=min_count, sample=sample, workers=1, seed=seed
+    )
+    model.build_vocab_from_freq(dict(enumerate(frequency.tolist())))
+    model.train(sequences, total_words=len(sequences.tokens), epochs=epochs)
+    vectors[model.wv.index_to_key] = model.wv.vectors
+    return vectors
