@@ -22,6 +22,8 @@ def _quoted(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
+    if isinstance(value, list) and None in value:
+        raise ValueError("YAML reads null as no value: quote it")
     return [value] if isinstance(value, str | int | float) else value
 
 

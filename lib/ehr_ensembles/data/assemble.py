@@ -1,6 +1,7 @@
 """Raw tables become `Records`: one order, one numbering of episodes, one name per code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,11 @@ from ehr_ensembles.data.text import words_of
 
 TIME = "datetime64[us]"
 NO_TIME = np.datetime64("NaT", "us")
+NO_NAME = pd.Index([""], dtype="str")
 TEXT_COLUMNS = ("patient_id", "type", "code", "vocabulary", "episode_id")
 PATIENT_COLUMNS = {"birth": TIME, "death": TIME, "sex": "str", "age": "float64", "year": "float64"}
+# Large tables are worked on in steps: it is faster, and needs no full-length scratch arrays.
+ROWS_PER_STEP = 2**16
 
 
 def assemble(
@@ -69,7 +73,9 @@ def _text_categories(part: pd.DataFrame, name: str) -> pd.Categorical:
     if name not in part:
         return pd.Categorical.from_codes(np.full(len(part), -1, np.int8), pd.Index([], dtype="str"))
     column = part[name].astype("category").array
-    used = np.bincount(column.codes.astype(np.int32) + 1, minlength=len(column.categories) + 1)[1:] > 0
+    used = np.zeros(len(column.categories) + 1, bool)
+    used[column.codes] = True
+    used = used[:-1]
     column = column.rename_categories(column.categories.astype("str"))
     return column if used.all() else column.set_categories(column.categories[used])
 
@@ -88,14 +94,26 @@ def _concatenate(parts: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
     """Qualify, in place, the codes of each type that mixes vocabularies; return the distinct codes."""
-    groups = table.groupby(["type", "vocabulary", "code"], observed=True, dropna=False)
-    codes = groups.size().index.to_frame(index=False).astype("str").fillna("")
+    columns = {name: table[name].array for name in ("type", "vocabulary", "code")}
+    shape = [len(column.categories) + 1 for column in columns.values()]
+
+    def keys() -> Iterator[np.ndarray]:
+        """One number for each row's type, vocabulary and code. Wrapping puts a missing value (-1) last."""
+        for first in range(0, len(table) + 1, 16 * ROWS_PER_STEP):
+            step = [column.codes[first : first + 16 * ROWS_PER_STEP] for column in columns.values()]
+            yield np.ravel_multi_index(step, shape, mode="wrap")
+
+    distinct = np.unique(np.concatenate([pd.unique(step) for step in keys()]))
+    numbers = dict(zip(columns, np.unravel_index(distinct, shape), strict=True))
+    codes = pd.DataFrame({name: columns[name].categories.append(NO_NAME)[at] for name, at in numbers.items()})
     codes["bare_code"] = codes["code"]
     mixed = codes.groupby("type")["vocabulary"].transform("nunique") > 1
     qualify = mixed & (codes["vocabulary"] != "")
     if qualify.any():
         codes["code"] = codes["code"].mask(qualify, codes["vocabulary"] + ":" + codes["code"])
-        table["code"] = pd.Categorical(codes["code"]).take(groups.ngroup().to_numpy())
+        named, position = pd.Categorical(codes["code"]), pd.Index(distinct)
+        renamed = np.concatenate([named.codes[position.get_indexer(step)] for step in keys()])
+        table["code"] = pd.Categorical.from_codes(renamed, dtype=named.dtype)
     del table["vocabulary"]
     return codes.drop_duplicates(["type", "code"]).sort_values(["type", "code"], ignore_index=True)
 
@@ -115,14 +133,40 @@ def _describe(codes: pd.DataFrame, dictionary: pd.DataFrame | None) -> pd.DataFr
 
 
 def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
-    patient, time = table["patient_id"].array.codes, table["time"].to_numpy().view(np.int64)
-    episode = _number_episodes(patient, time, table["episode_id"].array.codes, gap_days)
-    sentence = table["sentence"].to_numpy()
-    # The sort is stable, so the words of a sentence stay in order.
-    within_time = np.where(sentence < 0, table["code"].array.codes - np.int32(2**31 - 1), sentence)
-    order = np.lexsort((within_time, time, table["type"].array.codes, episode))
-    table = table.assign(episode_id=episode)[["patient_id", "type", "code", "episode_id", "time", "sentence"]]
-    return table.take(order).reset_index(drop=True)
+    """Sort by episode, type, time, then code or sentence. `table` is emptied, to free its memory."""
+    patient, kind, code, given = (
+        table[name].array.codes for name in ("patient_id", "type", "code", "episode_id")
+    )
+    time, sentence = table["time"].to_numpy().view(np.int64), table["sentence"].to_numpy()
+    order, steps = _by_patient(patient)
+    episodes, episodes_seen = np.empty(len(table), np.int32), 0
+    for first, last in pairwise(steps):
+        rows = order[first:last]
+        times, sentences = time[rows], sentence[rows]
+        episode = _number_episodes(patient[rows], times, given[rows], gap_days)
+        # The sort is stable, so the words of a sentence stay in order.
+        within_time = np.where(sentences < 0, code[rows] - np.int32(2**31 - 1), sentences)
+        within_step = np.lexsort((within_time, times, kind[rows], episode))
+        order[first:last], episodes[first:last] = rows[within_step], episode[within_step] + episodes_seen
+        episodes_seen += episode.max() + 1
+    del patient, kind, code, given, time, sentence
+    columns = {
+        name: episodes if name == "episode_id" else table.pop(name).array.take(order)
+        for name in ("patient_id", "type", "code", "episode_id", "time", "sentence")
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _by_patient(patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stable order by patient, and the bounds of steps through it that keep each patient whole."""
+    # Sorting numbers that carry their row in the low bits is many times faster than a stable argsort.
+    order = patient.astype(np.int64)
+    order <<= 32
+    order |= np.arange(len(patient), dtype=np.uint32)
+    order.sort()
+    steps = np.searchsorted(order, order[::ROWS_PER_STEP] >> 32 << 32)
+    order &= 2**32 - 1
+    return order, np.unique(np.append(steps, len(order)))
 
 
 def _number_episodes(patient: np.ndarray, time: np.ndarray, given: np.ndarray, gap_days: float) -> np.ndarray:

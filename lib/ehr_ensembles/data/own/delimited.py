@@ -70,7 +70,7 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]
 
 def _find_header(text: TextIO, wanted: Wanted) -> tuple[list[str], str, int]:
     """The first line that names the required columns settles the separator, and passes over any title."""
-    seen = []
+    seen: list[list[str]] = []
     for number in range(1, HEADER_WITHIN_ROWS + 1):
         line = text.readline(LONGEST_HEADER).removeprefix("\ufeff")
         readings = {separator: split(line, separator) for separator in SEPARATORS}
