@@ -66,6 +66,7 @@ def _column(holds: str) -> Any:
 class EventColumns(_Options):
     patient_id: Text | None = _column("the patient's id")
     time: Text | None = _column('the date or time of the event; "" says that there is none')
+    time_of_day: Text | None = _column("the time of day, where `time` holds only the date")
     code: Text | None = _column("the code")
     type: Text | None = _column("the event's type, such as diagnosis or drug")
     episode_id: Text | None = _column("the id of the care episode")

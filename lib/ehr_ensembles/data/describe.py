@@ -26,7 +26,9 @@ def _overview(records: Records) -> list[str]:
     covered = coverage[coverage["patient_id"].isin(patients.index)]
     follow_up = "none: a study with outcome codes needs a patient table or `coverage_end`"
     if len(covered):
-        follow_up = f"{covered['patient_id'].nunique():,} patients, {_span(covered['start'], covered['end'])}"
+        follow_up = (
+            f"known for {covered['patient_id'].nunique():,}, {_span(covered['start'], covered['end'])}"
+        )
         if covered["end"].hasnans:
             follow_up += f"; {covered['end'].isna().sum():,} periods have no end"
     facts = {

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-SENTENCE_END = r"[.!?]+(\s|$)|[。！？]|\n\s*\n"
+SENTENCE_END = r"[.!?]+([\s\pZ]|$)|[。！？]|\n\s*\n"
 NOT_LETTERS = r"[^\pL\pM]+"
 NOTES_PER_BATCH = 20_000
 

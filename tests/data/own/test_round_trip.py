@@ -3,12 +3,12 @@
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from tests import exports
 
 from ehr_ensembles import load
 from ehr_ensembles.data.own import input_files
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.read_options import ReadOptions
-from tests import exports
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ehr_ensembles.data.own.delimited import SEPARATORS, open_text, split
-from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted
+from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
 from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, check_files, read_table, tidy
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
@@ -21,17 +21,20 @@ CODE_COLUMNS = (
 def read_code_list(path: Path, options: ReadOptions) -> list[str]:
     """The distinct codes of a code-list file, as written and in its order."""
     check_files([path], options)
-    wanted = Wanted({"code": Column("code", CODE_COLUMNS, required=True)})
+    choices = [Wanted({"code": Column("code", CODE_COLUMNS, required=True)})]
     if options.code_list_column:
-        stated = Wanted({"code": Column("code", required=True, stated=options.code_list_column)})
+        choices.insert(0, Wanted({"code": Column("code", required=True, stated=options.code_list_column)}))
     if path.suffix.lower() in PARQUET + WORKBOOKS:
-        codes = _from_table(path, stated if options.code_list_column else wanted, options)
+        codes = _from_table(path, choices[0], options)
     else:
         with open_text(path, options.encoding) as text:
             lines = text.read().removeprefix("\ufeff").split("\n")
-        top = [split(line, separator) for line in lines[:HEADER_WITHIN_ROWS] for separator in SEPARATORS]
-        choices = [stated, wanted] if options.code_list_column else [wanted]
-        fitting = [choice for choice in choices if any(map(choice.fits, top))]
+        top = [
+            split(line, mark) for line in lines[:HEADER_WITHIN_ROWS] if line.strip() for mark in SEPARATORS
+        ]
+        # Below the first line, a lone word such as ICD is a code and no heading.
+        headers = top[:1] + [cells for cells in top if len(cells) > 1 or plain(cells[0]) == "code"]
+        fitting = [choice for choice in choices if any(map(choice.fits, headers))]
         codes = _from_table(path, fitting[0], options) if fitting else _from_lines(lines, path.name)
     if not codes:
         raise DataError(f"{path.name} holds no codes. Write one code a line.")

@@ -69,16 +69,16 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]
 
 
 def _find_header(text: TextIO, wanted: Wanted) -> tuple[list[str], str, int]:
-    """The first line that names the required columns settles the separator, and passes over any title."""
-    seen: list[list[str]] = []
+    """The line and separator that give the most wanted columns, so that any title is passed over."""
+    readings = []
     for number in range(1, HEADER_WITHIN_ROWS + 1):
         line = text.readline(LONGEST_HEADER).removeprefix("\ufeff")
-        readings = {separator: split(line, separator) for separator in SEPARATORS}
-        for separator in sorted(readings, key=lambda separator: -len(readings[separator])):
-            if wanted.fits(readings[separator]):
-                return readings[separator], separator, number
-        seen.extend(readings.values())
-    return list(wanted.likeliest(seen)), ",", 0
+        readings += [(split(line, separator), separator, number) for separator in SEPARATORS if line]
+    header, separator, number = max(readings, key=lambda r: wanted.likeness(r[0]), default=([], ",", 0))
+    text.seek(0)
+    for _ in range(number):
+        text.readline(LONGEST_HEADER)
+    return header, separator, number
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """Event tables. The MEDS and OMOP readers map their files onto the same columns."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from ehr_ensembles.data.own.categories import constant, recoded
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
 from ehr_ensembles.data.own.parts import Parts
-from ehr_ensembles.data.own.table import Table, read_table
+from ehr_ensembles.data.own.table import Table, keywords, read_table
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable
 
@@ -14,8 +16,9 @@ TIME_NAMES = ("date", "datetime", "timestamp", "event_date", "event_time", "even
 COLUMNS = {
     "patient_id": PATIENT_ID,
     "time": Column("time", TIME_NAMES, hint="date|time|dt$|dttm"),
+    "time_of_day": Column("clock"),
     "code": Column("code", ("event_code",), hint="code$"),
-    "type": TYPE,
+    "type": replace(TYPE, hint="^(domain|(event)?(category|kind)|recordtype)(id)?$"),
     "episode_id": EPISODE_ID,
     "vocabulary": VOCABULARY,
     "description": Column("prose"),
@@ -53,8 +56,8 @@ def add_events(
     for name, default in (("code", None), ("type", UNTYPED)):
         if name not in table.rows:
             table.rows[name] = constant(default, table.rows.index)
-    table.rows["type"] = recoded(table.rows["type"], type_names)
-    is_outcome = table.rows["type"].isin(type_names(pd.Series(options.outcome_only_types, dtype="str")))
+    table.rows["type"] = recoded(table.rows["type"], keywords)
+    is_outcome = table.rows["type"].isin(keywords(pd.Series(options.outcome_only_types, dtype="str")))
     table.rows["is_outcome"] = is_outcome | outcomes_only
     placeholders += options.placeholders
 
@@ -77,10 +80,6 @@ def add_events(
         parts.dictionary.append(_distinct(table.rows[entry]))
         del table.rows["description"]
     parts.events.append(table)
-
-
-def type_names(names: pd.Series) -> pd.Series:
-    return names.str.normalize("NFKC").str.lower().str.strip(" .")
 
 
 def _distinct(rows: pd.DataFrame, step: int = 2_000_000) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel
@@ -11,7 +12,7 @@ from pydantic import BaseModel
 from ehr_ensembles.errors import DataError, did_you_mean
 
 HEADER_WITHIN_ROWS = 100
-Kind = Literal["id", "code", "name", "time", "birth", "prose", "note"]
+Kind = Literal["id", "code", "verbatim", "name", "time", "clock", "birth", "prose", "note"]
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,10 @@ class Wanted:
         matches = self._matches(cells)
         return all(matches[field] for field, column in self.columns.items() if column.required)
 
-    def likeliest(self, rows: Iterable[Sequence[str]]) -> Sequence[str]:
-        """The row most like the header, for saying what it lacks."""
-
-        def likeness(cells: Sequence[str]) -> tuple[int, int]:
-            return sum(map(bool, self._matches(cells).values())), sum(map(bool, cells))
-
-        return max(rows, key=likeness, default=[])
+    def likeness(self, cells: Sequence[str]) -> tuple[bool, int, int]:
+        """Ranks the top rows of a file, of which the header is the likest."""
+        found = sum(map(bool, self._matches(cells).values()))
+        return bool(found) and self.fits(cells), found, sum(bool(cell.strip()) for cell in cells)
 
     def locate(self, cells: Sequence[str], file: str) -> dict[str, int]:
         """The position of each wanted column that the header has."""
@@ -110,6 +108,7 @@ class Wanted:
         }
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A column name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

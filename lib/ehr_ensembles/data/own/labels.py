@@ -8,8 +8,8 @@ import pandas as pd
 
 from ehr_ensembles.data.assemble import conform_labels
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
-from ehr_ensembles.data.own.parts import real_times
-from ehr_ensembles.data.own.table import Reading, read_table, tables_under
+from ehr_ensembles.data.own.table import Reading, keywords, read_table, tables_under
+from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import SetAside
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
@@ -34,7 +34,12 @@ def read_labels(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, tuple[S
             raise DataError(f"{path} holds {len(sets)} sets of labels{names}. Give one set's file or folder.")
         [files] = sets.values()
     reading = Reading(options, path.absolute() if path.is_dir() else path.absolute().parent)
-    return labels_in(files, reading), tuple(reading.set_aside)
+    labels = labels_in(files, reading)
+    if labels["label"].isna().all():
+        raise DataError(
+            f"{path.name} holds no true or false label with a patient and a prediction time. Export it again."
+        )
+    return labels, tuple(reading.set_aside)
 
 
 def label_sets(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
@@ -69,7 +74,7 @@ def _read_shard(path: Path, reading: Reading) -> tuple[str, pd.DataFrame]:
         # Left in, such a row would be predicted from the whole record.
         table.set_aside(real_times(table.rows["prediction_time"]).isna(), "no prediction time")
     written = table.rows["label"].astype("str")
-    label = written.str.lower().str.rstrip(".").map(MEANING).astype("boolean")
+    label = keywords(written).map(MEANING).astype("boolean")
     if len(unknown := written[label.isna()].dropna()):
         raise DataError(
             f"{table.file}, row {unknown.index[0]}: the label {unknown.iloc[0]!r} is neither true nor false. "

@@ -17,10 +17,10 @@ from ehr_ensembles.read_options import TableFile
 COLUMNS = {
     "patient_id": PATIENT_ID,
     "time": Column("time", required=True),
-    "code": Column("code", required=True),
+    "code": Column("verbatim", required=True),
     "text": Column("note", ("text_value",)),
 }
-CODES = Wanted({"code": Column("code", required=True), "description": Column("prose")})
+CODES = Wanted({"code": Column("verbatim", required=True), "description": Column("prose")})
 TYPES = {
     DIAGNOSIS: r"diagnos[ie]s|diag|dx|conditions?|icd(9|10)(cm)?",
     DRUG: r"medications?|meds?|drugs?|prescriptions?|rx|rxnorm( extension)?|ndc|atc",

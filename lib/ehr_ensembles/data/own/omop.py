@@ -12,9 +12,10 @@ from ehr_ensembles.data.assemble import TIME
 from ehr_ensembles.data.own.categories import constant, first_given, recoded
 from ehr_ensembles.data.own.events import add_events
 from ehr_ensembles.data.own.header import Column, Kind, Wanted
-from ehr_ensembles.data.own.parts import Parts, real_times
+from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.side_tables import add_coverage
 from ehr_ensembles.data.own.table import Table, is_table, read_table, tables_under
+from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import DIAGNOSIS, DRUG, MEASUREMENT
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import TableFile
@@ -134,9 +135,15 @@ class Omop:
         columns |= {part: _may_have(f"{part}_of_birth") for part in ("year", "month", "day")}
         for table in self._each(parts, "person", columns):
             rows = table.rows.reindex(columns=["patient_id", *columns])
-            day = rows[["year", "month", "day"]].astype("str").apply(pd.to_numeric, errors="coerce")
-            day = day.where(day > 0).fillna({"month": 1, "day": 1})
-            birth = rows["birth"].astype(TIME).fillna(pd.to_datetime(day, errors="coerce").astype(TIME))
+            written = rows[["year", "month", "day"]].astype("str")
+            written = written.mask(written == "0").fillna({"month": "1", "day": "1"})
+            day = written["year"] + "-" + written["month"] + "-" + written["day"]
+            birth = rows["birth"].astype(TIME).fillna(pd.to_datetime(day, format="%Y-%m-%d", errors="coerce"))
+            if len(faulty := day[birth.isna()].dropna()):
+                raise DataError(
+                    f"{table.file}, row {faulty.index[0]}: the year, month and day of birth make "
+                    f"{faulty.iloc[0]}, which is no date. Correct them."
+                )
             sex = rows["sex"].astype("str").map(SEXES)
             parts.patients.append(rows[["patient_id"]].assign(birth=birth, sex=sex))
         for table in self._each(parts, "death", _moment("death", "death")):

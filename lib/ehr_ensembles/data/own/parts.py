@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ehr_ensembles.data.assemble import TIME, assemble
+from ehr_ensembles.data.assemble import assemble
 from ehr_ensembles.data.own.categories import recoded
+from ehr_ensembles.data.own.episodes import date_untimed_rows, place_in_episodes
 from ehr_ensembles.data.own.table import Reading, Table
+from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.errors import DataError
 
 DEATH = "death"
-# Databases write dates such as 1900-01-01 and 9999-12-31 where the date is unknown.
-EARLIEST, LATEST = pd.Timestamp("1900-01-02"), pd.Timestamp("9000-01-01")
-UNTIMED = "no time, and no end of its episode to take"
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Parts:
     labels: pd.DataFrame | None = None
 
     def records(self, source: str) -> Records:
-        self._date_untimed_rows()
+        self._apply_episodes()
         self._spell_vocabularies_alike()
         if not any(len(table.rows) for table in self.events + self.notes):
             causes = "".join(f" Row {s.rows[0]} of {s.file}: {s.cause}." for s in self.reading.set_aside[:5])
@@ -53,43 +52,13 @@ class Parts:
             episode_gap_days=self.reading.options.episode_gap_days,
         )
 
-    def _date_untimed_rows(self) -> None:
-        """In a source with times, an untimed row takes its episode's end, when it was surely known."""
+    def _apply_episodes(self) -> None:
         tables = [table for table in self.events + self.notes + self.outcomes if len(table.rows)]
-        if not self.episodes and not any("time" in table.rows for table in tables):
-            return
-        for table in tables:
-            given = table.rows["time"] if "time" in table.rows else pd.Series(pd.NaT, table.rows.index, TIME)
-            table.rows["time"] = real_times(given)
-        untimed = [table for table in tables if table.rows["time"].hasnans]
-        ends = self._episode_ends(tables) if untimed else None
-        for table in untimed:
-            if ends is not None and "episode_id" in table.rows:
-                keys = table.rows.loc[table.rows["time"].isna(), list(ends.index.names)].astype("str")
-                table.rows["time"] = table.rows["time"].fillna(keys.join(ends, on=ends.index.names)["end"])
-        dated = {table.file for table in tables if table.rows["time"].notna().any()}
-        for table in untimed:
-            if table.file not in dated:
-                raise DataError(
-                    f"{table.file}: no row has a time, or an episode whose end is known. Name its `time` "
-                    "column, or give it an `episode_id` column whose ids are those of an `episode_table`."
-                )
-            table.set_aside(table.rows["time"].isna(), UNTIMED)
-
-    def _episode_ends(self, tables: list[Table]) -> pd.Series | None:
         episodes = _stacked(self.episodes)
-        if episodes is None:
-            return None
-        has_patients = "patient_id" in episodes and not episodes["patient_id"].hasnans
-        keys = ["patient_id", "episode_id"] if has_patients else ["episode_id"]
-        ends = episodes.assign(end=real_times(episodes["end"])).groupby(keys)["end"].max().dropna()
-        # An end given as a bare date is midnight, which may be before the episode's start or last event.
-        later = [episodes.rename(columns={"start": "time"})] if "start" in episodes else []
-        for rows in later + [table.rows for table in tables if "episode_id" in table.rows]:
-            last = rows.groupby(keys, observed=True)["time"].max().reset_index()
-            last = last.astype(dict.fromkeys(keys, "str")).set_index(keys)["time"].reindex(ends.index)
-            ends = ends.mask(last > ends, last)
-        return ends.set_axis(pd.MultiIndex.from_frame(ends.index.to_frame()))
+        if episodes is not None or any("time" in table.rows for table in tables):
+            date_untimed_rows(tables, episodes)
+        if episodes is not None:
+            place_in_episodes([table for table in self.events + self.notes if len(table.rows)], episodes)
 
     def _spell_vocabularies_alike(self) -> None:
         """ICD10 and icd10 are one vocabulary."""
@@ -99,11 +68,6 @@ class Parts:
         spelling = {name.lower(): name for name in names}
         for rows in frames:
             rows["vocabulary"] = recoded(rows["vocabulary"], lambda v: v.map(lambda x: spelling[x.lower()]))
-
-
-def real_times(times: pd.Series) -> pd.Series:
-    stand_in = (times < EARLIEST) | (times > LATEST)
-    return times.mask(stand_in) if stand_in.any() else times
 
 
 def _stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame | None:

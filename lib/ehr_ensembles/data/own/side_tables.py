@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from ehr_ensembles.data.own.categories import recoded
-from ehr_ensembles.data.own.events import type_names
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
 from ehr_ensembles.data.own.parts import Parts
-from ehr_ensembles.data.own.table import Table, read_table
+from ehr_ensembles.data.own.table import Table, keywords, read_table
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.read_options import DictionaryTable, EpisodeTable, PatientTable
+from ehr_ensembles.read_options import DictionaryTable, EpisodeTable, PatientTable, TableFile
 
+NEITHER_SEX = ("u", "unknown", "not known", "not specified", "o", "other", "i", "indeterminate", "x")
 STARTS, ENDS = ("start_date", "start_time"), ("end_date", "end_time")
 EPISODES = {
     "episode_id": replace(EPISODE_ID, required=True),
@@ -36,7 +38,7 @@ PATIENTS = {
 
 
 def read_episodes(parts: Parts, saved: EpisodeTable) -> Table:
-    table = read_table(parts.reading, saved, Wanted(EPISODES, "episode_table: columns").named(saved.columns))
+    table = _read_filled(parts, saved, Wanted(EPISODES, "episode_table: columns").named(saved.columns))
     if "end" not in table.rows:
         raise DataError(f"{table.file}: an episode table needs an `end` column. Name it, or drop the table.")
     table.set_aside(table.rows["episode_id"].isna(), "no episode id")
@@ -46,15 +48,15 @@ def read_episodes(parts: Parts, saved: EpisodeTable) -> Table:
 
 def read_dictionary(parts: Parts, saved: DictionaryTable) -> None:
     wanted = Wanted(DICTIONARY, "dictionary_table: columns").named(saved.columns)
-    table = read_table(parts.reading, saved, wanted)
+    table = _read_filled(parts, saved, wanted)
     table.set_aside(table.rows["code"].isna(), "no code")
     if "type" in table.rows:
-        table.rows["type"] = recoded(table.rows["type"], type_names)
+        table.rows["type"] = recoded(table.rows["type"], keywords)
     parts.dictionary.append(table.rows)
 
 
 def read_patients(parts: Parts, saved: PatientTable) -> Table:
-    table = read_table(parts.reading, saved, Wanted(PATIENTS, "patient_table: columns").named(saved.columns))
+    table = _read_filled(parts, saved, Wanted(PATIENTS, "patient_table: columns").named(saved.columns))
     rows = table.rows
     if list(rows) == ["patient_id"]:
         raise DataError(
@@ -62,17 +64,31 @@ def read_patients(parts: Parts, saved: PatientTable) -> Table:
             "Name them under `patient_table: columns`."
         )
     if "sex" in rows:
-        meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
-        written = rows["sex"].dropna()
-        rows["sex"] = recoded(rows["sex"], lambda values: values.str.lower().map(meaning))
-        unknown = written[rows["sex"].isna()]
-        if len(unknown) > max(1, len(written) / 4) or 0 < len(unknown) == len(written):
-            raise DataError(
-                f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known, like "
-                f"{len(unknown) - 1:,} more. Say which values are `female` and `male` under `patient_table`."
-            )
+        rows["sex"] = _sexes(table, saved)
     parts.patients.append(rows.filter(["patient_id", "birth", "sex", "death"]))
     add_coverage(parts, Table(table.file, rows.filter(["patient_id", "start", "end"]), parts.reading))
+    return table
+
+
+def _sexes(table: Table, saved: PatientTable) -> pd.Series:
+    written = recoded(table.rows["sex"], keywords)
+    meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
+    unknown = written[written.notna() & ~written.isin([*meaning, *NEITHER_SEX])]
+    is_default = all(
+        getattr(saved, sex) == PatientTable.model_fields[sex].default for sex in ("female", "male")
+    )
+    if len(unknown) and (is_default or len(unknown) == written.count()):
+        raise DataError(
+            f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known. "
+            "Say which values are `female` and `male` under `patient_table`."
+        )
+    return recoded(written, lambda values: values.map(meaning))
+
+
+def _read_filled(parts: Parts, saved: TableFile, wanted: Wanted) -> Table:
+    table = read_table(parts.reading, saved, wanted)
+    if len(table.rows) == 0:
+        raise DataError(f"{table.file} has no rows to read. Export it again, or leave it out of the options.")
     return table
 
 

@@ -15,7 +15,7 @@ from ehr_ensembles.data.own.categories import recoded
 from ehr_ensembles.data.own.delimited import read_delimited
 from ehr_ensembles.data.own.header import Wanted
 from ehr_ensembles.data.own.parquet import open_parquet, read_parquet
-from ehr_ensembles.data.own.times import TimeColumn
+from ehr_ensembles.data.own.times import TimeColumn, with_clock
 from ehr_ensembles.data.own.workbook import read_workbook
 from ehr_ensembles.data.records import SetAside
 from ehr_ensembles.errors import DataError, did_you_mean
@@ -102,6 +102,8 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
         for name, values in batch.cells.items():
             kind = wanted.columns[name].kind
             if kind in ("time", "birth"):
+                if "time_of_day" in batch.cells:
+                    values = with_clock(values, batch.cells["time_of_day"])
                 order, pattern = (
                     saved.date_order or options.date_order,
                     saved.time_format or options.time_format,
@@ -110,7 +112,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
                     file, batch.headings[name], order, pattern, options.time_zone, kind == "birth"
                 )
                 times.setdefault(name, column).add(values, batch.rows)
-            else:
+            elif kind != "clock":
                 values = values.cast(pa.large_string())
                 texts.setdefault(name, []).append(values if kind == "note" else values.dictionary_encode())
     for cause, rows in broken.items():
@@ -179,6 +181,8 @@ def _text_column(parts: list[pa.Array], index: pd.Index, kind: str, place: str) 
     column = pa.chunked_array(parts).to_pandas().set_axis(index)
     if kind == "note":
         return column.mask(column.str.strip(PADDING).isin(NO_VALUE))
+    if kind == "verbatim":
+        return recoded(column, lambda values: values.mask(values == ""))
     column = recoded(column, lambda values: tidy(values, NO_CODE if kind == "code" else NO_VALUE))
     if kind in ("id", "code"):
         names = column.cat.categories
@@ -192,8 +196,13 @@ def _text_column(parts: list[pa.Array], index: pd.Index, kind: str, place: str) 
 
 def tidy(values: pd.Series, blanks: Sequence[str] = NO_CODE) -> pd.Series:
     """Text without padding, with one spelling of each accent, and missing where it is blank."""
-    values = values.str.strip(PADDING).str.normalize("NFC")
+    values = values.str.strip(PADDING).str.replace("\xa0", " ").str.normalize("NFC")
     return values.mask(values.isin(blanks))
+
+
+def keywords(values: pd.Series) -> pd.Series:
+    """Words such as types and labels, which mean the same however they are typed."""
+    return values.str.normalize("NFKC").str.lower().str.strip(" .")
 
 
 def tables_under(folder: Path) -> list[Path]:

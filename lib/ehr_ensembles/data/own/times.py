@@ -44,6 +44,11 @@ class TimeColumn:
     _readings: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
     _examples: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # A pattern states the order too, which then holds for the dates that do not fit it.
+        if stated := re.match(r"%([dm])\W*%[dm]", self.time_format or ""):
+            self.date_order = ORDERS["dm".index(stated[1])]
+
     def add(self, values: pa.Array, rows: np.ndarray) -> None:
         if not pa.types.is_timestamp(values.type):
             values = _as_iso(values) if self.time_format is None else values
@@ -80,11 +85,13 @@ class TimeColumn:
 
     def refusal(self, count: int) -> DataError:
         remedy = (
-            "Write births as dates with four-digit years, or as years."
-            if self.is_birth
-            else "Write dates as 2020-04-13 or 2020-04-13 08:30, or set `time_format`: a pattern such as "
+            "Write dates as 2020-04-13 or 2020-04-13 08:30, or set `time_format`: a pattern such as "
             "'%d/%m/%y' for two-digit years, or spreadsheet, days or seconds for numbers."
         )
+        if self.is_birth:
+            remedy = "Write births as dates with four-digit years, or as years."
+        elif re.match(r"'\d\d?:\d\d", self._examples["neither"]):
+            remedy = "If the date has its own column, name both: `columns: {time: NAME, time_of_day: NAME}`."
         return DataError(
             f"{self.place}: {count:,} of the values cannot be read as a date, "
             f"such as {self._examples['neither']}. {remedy}"
@@ -103,7 +110,8 @@ class TimeColumn:
             )
         if proved and self.date_order not in (None, proved[0]):
             raise DataError(
-                f"{self.place}: `date_order` is {self.date_order}, but {self._examples[proved[0]]} is "
+                f"{self.place}: `date_order` or `time_format` says {self.date_order}, but "
+                f" {self._examples[proved[0]]} is "
                 f"{proved[0]}. Correct the option or the date."
             )
         if not proved and self.date_order is None and "either" in self._examples:
@@ -138,8 +146,8 @@ class TimeColumn:
             numbers = pd.to_numeric(texts.to_pandas().str.replace(",", "."), errors="coerce").to_numpy(float)
             seconds = np.round(numbers * (unit / SECOND))
             fits = np.abs(seconds) < 2.6e11
-            if self.is_birth and pattern == "spreadsheet":
-                fits &= ~((numbers >= 1850) & (numbers <= 2200)).all()
+            if self.is_birth and ((numbers[fits] >= 1850) & (numbers[fits] <= 2200)).all():
+                fits[:] = False  # These are years.
             times = np.where(fits, seconds, 0).astype(np.int64) * SECOND + origin
             return np.where(fits, times, UNREADABLE), False
         try:
@@ -163,6 +171,20 @@ class TimeColumn:
         times = times.copy()
         times[zoned] = local.tz_localize(None).to_numpy().view(np.int64)
         return times
+
+
+def real_times(times: pd.Series) -> pd.Series:
+    """Without stand-ins such as 1900-01-01 and 9999-12-31, which databases write for an unknown date."""
+    stand_in = (times < pd.Timestamp("1900-01-02")) | (times > pd.Timestamp("9000-01-01"))
+    return times.mask(stand_in) if stand_in.any() else times
+
+
+def with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
+    """Dates and times of day from two columns, as one. Spreadsheets add midnight to a bare date."""
+    days = pc.replace_substring_regex(days.cast(pa.string()).fill_null(""), r"[T ]00:00(:00(\.0+)?)?$", "")
+    clocks = pc.utf8_trim_whitespace(clocks.cast(pa.string()))
+    alone = pc.or_(*(pc.is_in(pc.utf8_lower(part), BLANKS) for part in (days, clocks)))
+    return pc.if_else(alone, days, pc.binary_join_element_wise(days, clocks, " "))
 
 
 def _as_iso(texts: pa.Array) -> pa.Array:

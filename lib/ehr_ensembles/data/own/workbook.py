@@ -17,6 +17,7 @@ from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Wanted
 from ehr_ensembles.errors import DataError
 
 ROWS_PER_BATCH = 50_000
+LAST_ROW = 1_048_576
 
 
 def read_workbook(path: Path, wanted: Wanted, sheet_name: str | None) -> Iterator[Batch]:
@@ -33,20 +34,22 @@ def _find_header(book: Any, wanted: Wanted, name: str | None, file: str) -> tupl
     sheets = [sheet for sheet in book.worksheets if name in (None, sheet.title)]
     if not sheets:
         raise DataError(f"{file} has no sheet {name!r}. Set `sheet` to one of {book.sheetnames}.")
-    found, seen = [], []
+    headers = []
     for sheet in sheets:
         # Some programs record a wrong size, which would cut the table short.
         sheet.reset_dimensions()
         top = [[_as_shown(cell) for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN_ROWS)]
-        found += [(sheet, number, cells) for number, cells in enumerate(top, 1) if wanted.fits(cells)][:1]
-        seen += top
+        header = max(top, key=wanted.likeness, default=[])
+        headers.append((sheet, top.index(header) + 1 if top else 0, header))
+    best = max(headers, key=lambda candidate: wanted.likeness(candidate[2]))
+    found = [candidate for candidate in headers if wanted.fits(candidate[2])]
     if len(found) > 1:
         titles = " and ".join(repr(sheet.title) for sheet, _, _ in found)
         raise DataError(
-            f"{file}: the sheets {titles} each hold such a table. Choose one with `sheet`, or list each "
+            f"{file}: the sheets {titles} could each be the table. Choose one with `sheet`, or list each "
             "under `tables`."
         )
-    return found[0] if found else (sheets[0], 0, list(wanted.likeliest(seen)))
+    return best
 
 
 def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, file: str) -> Iterator[Batch]:
@@ -62,6 +65,10 @@ def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, 
                 )
         record = [_as_shown(cell) for cell in cells]
         if "".join(record).strip():
+            if number == LAST_ROW:
+                raise DataError(
+                    f"{file} fills its sheet to the last row, so it was cut off. Export it as CSV."
+                )
             records.append(record + [""] * (len(header) - len(record)))
             rows.append(number)
         if len(rows) == ROWS_PER_BATCH:
