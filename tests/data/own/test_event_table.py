@@ -124,7 +124,7 @@ def test_stray_quotes_in_notes_merge_no_rows_but_a_note_may_span_lines(write):
 @pytest.mark.parametrize("seed", range(12))
 def test_every_row_is_kept_or_reported_wherever_blocks_end(write, monkeypatch, seed):
     draw = random.Random(seed)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", draw.choice([1, 90, 400, 10**6]))
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", [1, 90, 400, 6000][seed % 4])
     file = io.StringIO()
     style = {"delimiter": draw.choice(",;\t|"), "quoting": draw.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])}
     writer = csv.writer(file, lineterminator=draw.choice(["\n", "\r\n"]), **style)
@@ -267,3 +267,10 @@ def test_input_past_a_limit_is_refused(write, limit):
 def test_a_number_given_for_a_code_is_refused(write, options):
     with pytest.raises(DataError, match="quote it"):
         load(write(CLEAN), **options)
+
+
+def test_notes_that_give_no_words_are_counted(write):
+    path = write("patient_id,time,text\n1,2020-01-01,Well\n1,2020-01-01,120/80\n1,2020-01-01,nil\n")
+    records = load(path, placeholders="nil")
+    assert codes(records) == ["well"]
+    assert set_aside(records) == {"a note without words": (3,), "a placeholder for a note": (4,)}

@@ -116,3 +116,9 @@ def test_a_missing_file_or_an_unknown_folder_is_refused(write, tmp_path):
         load(tmp_path, tables=["event.csv"])
     with pytest.raises(DataError, match=r"it holds events\.csv.*`tables`"):
         load(tmp_path)
+
+
+def test_a_misspelt_outcome_type_is_refused(write):
+    path = write("patient_id,time,type,code\n1,2020-01-01,drug,A\n1,2020-02-01,admission,B\n")
+    with pytest.raises(DataError, match="Did you mean 'admission'"):
+        load(path, outcome_only_types=["admision"])

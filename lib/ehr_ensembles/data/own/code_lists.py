@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from ehr_ensembles.data.own.delimited import SEPARATORS, open_text, split
+from ehr_ensembles.data.own.files import check_files
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
-from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, check_files, read_table, tidy
+from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, read_table
+from ehr_ensembles.data.own.texts import tidy
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
 

@@ -7,7 +7,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import StringIO
 from itertools import count
 from pathlib import Path
 from typing import TextIO
@@ -17,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ehr_ensembles.data.own.batch import Batch, batch_of, headings_of
+from ehr_ensembles.data.own.batch import Batch, batch_of, headings_of, joined
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Wanted
 from ehr_ensembles.errors import DataError
 
@@ -64,8 +65,12 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]
         parser = _Parser(text, separator, header, positions, one_line, lines_read)
         yield batch_of([], [], header, positions, {})
         while block := text.read(BLOCK_CHARACTERS):
-            block = (block + text.readline(LONGEST_FIELD)).removesuffix("\n") + "\n"
-            yield parser.regular(block) or parser.irregular(block)
+            block = _ended(block + text.readline(LONGEST_FIELD))
+            yield parser.regular(block) or joined(list(parser.in_pieces(block)))
+
+
+def _ended(text: str) -> str:
+    return text.removesuffix("\n") + "\n"
 
 
 def _find_header(text: TextIO, wanted: Wanted) -> tuple[list[str], str, int]:
@@ -90,6 +95,13 @@ class _Parser:
     one_line: list[int]
     """Columns whose values never hold a line break."""
     lines_read: int
+    unparsed: StringIO = field(default_factory=StringIO)
+
+    def in_pieces(self, block: str) -> Iterator[Batch]:
+        """A block in small pieces, so that one odd row slows only its neighbours."""
+        self.unparsed = StringIO(block)
+        while piece := self.unparsed.read(BLOCK_CHARACTERS // 64 + 1) + self.unparsed.readline():
+            yield self.regular(piece) or self.irregular(piece)
 
     def regular(self, block: str) -> Batch | None:
         """The block's rows, if each line is one well-formed row."""
@@ -159,9 +171,9 @@ class _Parser:
         def onwards() -> Iterator[str]:
             for at in count(first):
                 if at == len(lines):
-                    if not (line := self.text.readline(LONGEST_FIELD)):
+                    if not (line := self.unparsed.readline() or self.text.readline(LONGEST_FIELD)):
                         return
-                    lines.append(line.removesuffix("\n") + "\n")
+                    lines.append(_ended(line))
                 yield lines[at]
 
         reader = csv.reader(onwards(), delimiter=self.separator, skipinitialspace=True, strict=True)

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ehr_ensembles.data.own.categories import constant, recoded
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
 from ehr_ensembles.data.own.parts import Parts
-from ehr_ensembles.data.own.table import Table, keywords, read_table
+from ehr_ensembles.data.own.table import Table, read_table
+from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable
 
@@ -57,6 +61,7 @@ def add_events(
         if name not in table.rows:
             table.rows[name] = constant(default, table.rows.index)
     table.rows["type"] = recoded(table.rows["type"], keywords)
+    parts.types.update(table.rows["type"].cat.categories)
     is_outcome = table.rows["type"].isin(keywords(pd.Series(options.outcome_only_types, dtype="str")))
     table.rows["is_outcome"] = is_outcome | outcomes_only
     placeholders += options.placeholders
@@ -67,6 +72,8 @@ def add_events(
         context = [name for name in ("patient_id", "time", "episode_id") if name in table.rows]
         notes = Table(table.file, table.rows.loc[is_note, context].assign(text=text[is_note]), parts.reading)
         notes.set_aside(notes.rows["text"].str.strip().isin(placeholders), "a placeholder for a note")
+        has_words = pc.match_substring_regex(pa.array(notes.rows["text"], pa.large_string()), r"\pL")
+        notes.set_aside(~np.asarray(has_words, bool), "a note without words")
         parts.notes.append(notes)
         table.take(is_note & table.rows["code"].isna())
     table.set_aside(table.rows["code"].isna(), "no code")

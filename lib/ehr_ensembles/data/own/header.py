@@ -33,6 +33,8 @@ class Wanted:
 
     columns: Mapping[str, Column]
     option: str = ""
+    look_up: tuple[str, Sequence[str]] | None = None
+    """For a large reference table: its key column, and the only keys whose rows are of use."""
 
     def named(self, *choices: BaseModel) -> "Wanted":
         """With the user's column names; a later choice wins, and an empty name drops the column."""
@@ -94,8 +96,8 @@ class Wanted:
         names = [plain(cell) for cell in cells]
         claimed = {plain(column.stated) for column in self.columns.values() if column.stated}
 
-        def positions(accepted: Iterable[str]) -> list[int]:
-            free = {plain(name) for name in accepted} - claimed
+        def positions(column: Column, accepted: Iterable[str]) -> list[int]:
+            free = {plain(name) for name in accepted} - (set() if column.required else claimed)
             return [at for at, name in enumerate(names) if name in free]
 
         def stated(name: str) -> list[int]:
@@ -103,7 +105,9 @@ class Wanted:
             return exact or [at for at, cell in enumerate(names) if cell == plain(name)]
 
         return {
-            field: stated(column.stated) if column.stated else positions([field]) or positions(column.aliases)
+            field: stated(column.stated)
+            if column.stated
+            else positions(column, [field]) or positions(column, column.aliases)
             for field, column in self.columns.items()
         }
 

@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from ehr_ensembles.data.assemble import conform_labels
+from ehr_ensembles.data.own.files import tables_under
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
-from ehr_ensembles.data.own.table import Reading, keywords, read_table, tables_under
+from ehr_ensembles.data.own.table import Reading, read_table
+from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import SetAside
 from ehr_ensembles.errors import DataError

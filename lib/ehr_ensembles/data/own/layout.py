@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ehr_ensembles.data.own.files import check_files, is_table
 from ehr_ensembles.data.own.meds import Meds
 from ehr_ensembles.data.own.omop import Omop
-from ehr_ensembles.data.own.table import check_files, is_table
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable, ReadOptions
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ehr_ensembles.data.own.categories import recoded
 from ehr_ensembles.data.own.events import add_events
+from ehr_ensembles.data.own.files import tables_under
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
 from ehr_ensembles.data.own.labels import label_sets, labels_in
 from ehr_ensembles.data.own.parquet import open_parquet
 from ehr_ensembles.data.own.parts import Parts
-from ehr_ensembles.data.own.table import Table, read_table, tables_under
+from ehr_ensembles.data.own.table import Table, read_table
 from ehr_ensembles.data.records import DIAGNOSIS, DRUG, MEASUREMENT, WORD
 from ehr_ensembles.read_options import TableFile
 

@@ -11,10 +11,11 @@ import pandas as pd
 from ehr_ensembles.data.assemble import TIME
 from ehr_ensembles.data.own.categories import constant, first_given, recoded
 from ehr_ensembles.data.own.events import add_events
+from ehr_ensembles.data.own.files import is_table, tables_under
 from ehr_ensembles.data.own.header import Column, Kind, Wanted
 from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.side_tables import add_coverage
-from ehr_ensembles.data.own.table import Table, is_table, read_table, tables_under
+from ehr_ensembles.data.own.table import Table, read_table
 from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import DIAGNOSIS, DRUG, MEASUREMENT
 from ehr_ensembles.errors import DataError
@@ -77,7 +78,7 @@ class Omop:
     def _each(
         self, parts: Parts, name: str, columns: dict[str, Column], *, exact_times: bool = True
     ) -> Iterator[Table]:
-        wanted = Wanted(columns if name == "concept" else {"patient_id": _needs("person_id"), **columns})
+        wanted = Wanted({"patient_id": _needs("person_id"), **columns})
         for path in self.tables[name]:
             table = read_table(parts.reading, TableFile(file=path), wanted, exact_times=exact_times)
             rows = table.rows
@@ -155,8 +156,9 @@ class Omop:
 
     def _read_names(self, parts: Parts, concepts: pd.DataFrame) -> None:
         columns = {"concept": _needs("concept_id"), "description": _needs("concept_name", "prose")}
-        for table in self._each(parts, "concept", columns):
-            names = table.rows[table.rows["concept"].isin(concepts["concept"])].astype("str")
+        wanted = Wanted(columns, look_up=("concept", concepts["concept"].unique().tolist()))
+        for path in self.tables["concept"]:
+            names = read_table(parts.reading, TableFile(file=path), wanted).rows.astype("str")
             parts.dictionary.append(concepts.merge(names, on="concept"))
 
 

@@ -9,9 +9,10 @@ from ehr_ensembles.data.assemble import assemble
 from ehr_ensembles.data.own.categories import recoded
 from ehr_ensembles.data.own.episodes import date_untimed_rows, place_in_episodes
 from ehr_ensembles.data.own.table import Reading, Table
+from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import Records
-from ehr_ensembles.errors import DataError
+from ehr_ensembles.errors import DataError, did_you_mean
 
 DEATH = "death"
 
@@ -27,6 +28,7 @@ class Parts:
     patients: list[pd.DataFrame] = field(default_factory=list)
     coverage: list[pd.DataFrame] = field(default_factory=list)
     labels: pd.DataFrame | None = None
+    types: set[str] = field(default_factory=set)
 
     def records(self, source: str) -> Records:
         self._apply_episodes()
@@ -34,6 +36,13 @@ class Parts:
         if not any(len(table.rows) for table in self.events + self.notes):
             causes = "".join(f" Row {s.rows[0]} of {s.file}: {s.cause}." for s in self.reading.set_aside[:5])
             raise DataError(f"{source} holds no events.{causes} Check the export and its column names.")
+        # A misspelt type would leave the outcomes among the features.
+        for name in keywords(pd.Series(self.reading.options.outcome_only_types, dtype="str")):
+            if name not in self.types:
+                raise DataError(
+                    f"`outcome_only_types` names {name!r}, but no event of {source} has that type."
+                    f"{did_you_mean(name, self.types)} Correct it or leave it out."
+                )
         patients = _stacked(self.patients)
         outcomes = [table.rows for table in self.outcomes]
         if patients is not None and "death" in patients:

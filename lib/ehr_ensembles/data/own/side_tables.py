@@ -7,7 +7,8 @@ import pandas as pd
 from ehr_ensembles.data.own.categories import recoded
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
 from ehr_ensembles.data.own.parts import Parts
-from ehr_ensembles.data.own.table import Table, keywords, read_table
+from ehr_ensembles.data.own.table import Table, read_table
+from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import DictionaryTable, EpisodeTable, PatientTable, TableFile
 

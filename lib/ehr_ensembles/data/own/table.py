@@ -1,9 +1,9 @@
 """One file of any format becomes a table of clean text and times, and every row left out is counted."""
 
-import os
-import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +11,20 @@ import pandas as pd
 import pyarrow as pa
 
 from ehr_ensembles.data.own.batch import Batch
-from ehr_ensembles.data.own.categories import recoded
 from ehr_ensembles.data.own.delimited import read_delimited
+from ehr_ensembles.data.own.files import check_files
 from ehr_ensembles.data.own.header import Wanted
 from ehr_ensembles.data.own.parquet import open_parquet, read_parquet
+from ehr_ensembles.data.own.texts import TextColumn
 from ehr_ensembles.data.own.times import TimeColumn, with_clock
 from ehr_ensembles.data.own.workbook import read_workbook
 from ehr_ensembles.data.records import SetAside
-from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 OTHER_FORMATS = (".xls", ".ods", ".zip", ".sas7bdat", ".dta", ".sav", ".rds", ".json", ".feather", ".db")
 ROWS_LISTED = 20
-PADDING = " \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff"
-NO_CODE = ["", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?"]
-# As a code, NA is sodium.
-NO_VALUE = [*NO_CODE, "NA", "N/A", "n/a", "None"]
-ROUNDED_NUMBER = r"\d([.,]\d+)?E\+\d\d"
 
 
 @dataclass
@@ -68,71 +64,56 @@ class Table:
         return taken
 
 
-def check_files(files: Sequence[Path], options: ReadOptions) -> None:
-    """Refuse files that are missing or too large, before any is read."""
-    for path in files:
-        if not path.is_file():
-            beside = [other.name for other in path.parent.glob("*")]
-            raise DataError(f"There is no file {path}.{did_you_mean(path.name, beside)} Correct its name.")
-        if not os.access(path, os.R_OK):
-            raise DataError(f"You may not read {path}. Ask its owner for permission.")
-    gigabytes = sum(path.stat().st_size for path in files) / 1e9
-    if gigabytes > options.max_gigabytes:
-        largest = max(files, key=os.path.getsize).name
-        raise DataError(
-            f"The input has {gigabytes:,.3g} GB (its largest file is {largest}), and the limit is "
-            f"{options.max_gigabytes:g} GB. Export fewer patients, or raise `max_gigabytes`."
-        )
-
-
 def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_times: bool = True) -> Table:
     """Read the wanted columns. Without `exact_times`, a few rows with unreadable times are set aside."""
     path, options = reading.folder / saved.file, reading.options
     check_files([path], options)
     file = str(path.relative_to(reading.folder)) if path.is_relative_to(reading.folder) else path.name
-    texts: dict[str, list[pa.Array]] = {}
-    times: dict[str, TimeColumn] = {}
-    numbers, broken = [], dict[str, list[int]]()
-    for batch in _batches(path, saved, wanted, reading):
+    batches = _batches(path, saved, wanted, reading)
+    first = next(batches)
+    order, pattern = saved.date_order or options.date_order, saved.time_format or options.time_format
+    texts, times = {}, {}
+    for name, heading in first.headings.items():
+        kind = wanted.columns[name].kind
+        if kind in ("time", "birth"):
+            times[name] = TimeColumn(file, heading, order, pattern, options.time_zone, kind == "birth")
+        elif kind != "clock":
+            texts[name] = TextColumn(file, heading, kind)
+
+    numbers, broken = [], defaultdict[str, list[int]](list)
+    for batch in chain([first], batches):
         reading.rows_read += len(batch.rows)
         _check_rows(reading.rows_read, file, options)
+        if wanted.look_up:
+            batch = batch.with_any(*wanted.look_up)
         numbers.append(batch.rows.astype(np.uint32))
         for cause, rows in batch.broken.items():
-            broken.setdefault(cause, []).extend(rows)
-        for name, values in batch.cells.items():
-            kind = wanted.columns[name].kind
-            if kind in ("time", "birth"):
-                if "time_of_day" in batch.cells:
-                    values = with_clock(values, batch.cells["time_of_day"])
-                order, pattern = (
-                    saved.date_order or options.date_order,
-                    saved.time_format or options.time_format,
-                )
-                column = TimeColumn(
-                    file, batch.headings[name], order, pattern, options.time_zone, kind == "birth"
-                )
-                times.setdefault(name, column).add(values, batch.rows)
-            elif kind != "clock":
-                values = values.cast(pa.large_string())
-                texts.setdefault(name, []).append(values if kind == "note" else values.dictionary_encode())
-    for cause, rows in broken.items():
-        reading.count(file, cause, rows)
-
+            broken[cause] += rows
+        for name, text in texts.items():
+            text.add(batch.cells[name])
+        for name, column in times.items():
+            column.add(with_clock(batch.cells[name], batch.cells.get("time_of_day")), batch.rows)
     index = pd.Index(np.concatenate(numbers))
-    if broken and len(index) == 0:
-        cause, rows = next(iter(broken.items()))
-        raise DataError(f"{file}: no row fits the header; row {rows[0]} has {cause}. Export it again as CSV.")
-    table = Table(file, pd.DataFrame(index=index), reading)
-    for name in list(texts):
-        place = f"{file}, column {batch.headings[name]!r}"
-        table.rows[name] = _text_column(texts.pop(name), index, wanted.columns[name].kind, place)
+    for cause, rows in broken.items():
+        if len(index) == 0 and not wanted.look_up:
+            raise DataError(f"{file}: no row fits the header; row {rows[0]} has {cause}. Export it again.")
+        reading.count(file, cause, rows)
+    columns = {name: text.finish(index) for name, text in texts.items()}
+    table = Table(file, pd.DataFrame(columns, index, copy=False), reading)
+    _finish(table, first.headings, times, exact_times)
+    return table
+
+
+def _finish(table: Table, headings: Mapping[str, str], times: dict[str, TimeColumn], exact: bool) -> None:
+    """Add the times, and set aside the rows that no table can use."""
+    reading, index = table.reading, table.rows.index
     # Exports that were joined end to end repeat their header.
-    repeats = [(table.rows[name] == batch.headings[name]).to_numpy() for name in list(table.rows)[:2]]
+    repeats = [(table.rows[name] == headings[name]).to_numpy() for name in list(table.rows)[:2]]
     is_header, bad_time = np.logical_and.reduce(repeats), np.zeros(len(index), bool)
     for name, column in times.items():
         table.rows[name], unreadable = column.finish()
         unreadable &= ~is_header
-        allowed = max(2, len(index) // 20) if not exact_times and table.rows[name].notna().any() else 0
+        allowed = max(2, len(index) // 20) if not exact and table.rows[name].notna().any() else 0
         if unreadable.sum() > allowed:
             raise column.refusal(unreadable.sum())
         bad_time |= unreadable
@@ -143,7 +124,6 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
     table.set_aside(bad_time[~is_header], "a time that cannot be read")
     if "patient_id" in table.rows:
         table.set_aside(table.rows["patient_id"].isna(), "no patient id")
-    return table
 
 
 def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
@@ -175,44 +155,3 @@ def _check_zones(reading: Reading) -> None:
             f"Some times have an offset from UTC ({zoned[0].place}) and some have none ({local[0].place}). "
             "Set `time_zone` to the zone of those without, such as Europe/London."
         )
-
-
-def _text_column(parts: list[pa.Array], index: pd.Index, kind: str, place: str) -> pd.Series:
-    column = pa.chunked_array(parts).to_pandas().set_axis(index)
-    if kind == "note":
-        return column.mask(column.str.strip(PADDING).isin(NO_VALUE))
-    if kind == "verbatim":
-        return recoded(column, lambda values: values.mask(values == ""))
-    column = recoded(column, lambda values: tidy(values, NO_CODE if kind == "code" else NO_VALUE))
-    if kind in ("id", "code"):
-        names = column.cat.categories
-        if len(rounded := names[names.str.fullmatch(ROUNDED_NUMBER)]):
-            raise DataError(
-                f"{place}, row {(column == rounded[0]).idxmax()}: a spreadsheet has rounded a value to "
-                f"{rounded[0]}, so different values may have merged. Export the column again as text."
-            )
-    return column
-
-
-def tidy(values: pd.Series, blanks: Sequence[str] = NO_CODE) -> pd.Series:
-    """Text without padding, with one spelling of each accent, and missing where it is blank."""
-    values = values.str.strip(PADDING).str.replace("\xa0", " ").str.normalize("NFC")
-    return values.mask(values.isin(blanks))
-
-
-def keywords(values: pd.Series) -> pd.Series:
-    """Words such as types and labels, which mean the same however they are typed."""
-    return values.str.normalize("NFKC").str.lower().str.strip(" .")
-
-
-def tables_under(folder: Path) -> list[Path]:
-    """The table files below a folder, without the hidden files and markers that exporters leave."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if is_table(path) and not any(part[0] in "._" for part in path.relative_to(folder).parts)
-    )
-
-
-def is_table(path: Path) -> bool:
-    return path.is_file() and bool(re.search(r"\.((csv|tsv|txt)(\.gz)?|parquet|pq|xlsx)$", path.name.lower()))

@@ -179,8 +179,10 @@ def real_times(times: pd.Series) -> pd.Series:
     return times.mask(stand_in) if stand_in.any() else times
 
 
-def with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
+def with_clock(days: pa.Array, clocks: pa.Array | None) -> pa.Array:
     """Dates and times of day from two columns, as one. Spreadsheets add midnight to a bare date."""
+    if clocks is None:
+        return days
     days = pc.replace_substring_regex(days.cast(pa.string()).fill_null(""), r"[T ]00:00(:00(\.0+)?)?$", "")
     clocks = pc.utf8_trim_whitespace(clocks.cast(pa.string()))
     alone = pc.or_(*(pc.is_in(pc.utf8_lower(part), BLANKS) for part in (days, clocks)))
