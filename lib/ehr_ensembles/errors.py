@@ -1,4 +1,4 @@
-"""The one exception for refused input."""
+"""The exceptions that users meet."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class DataError(ValueError):
     """Input was refused. The message names the file, the row or column, the cause and the remedy."""
+
+
+class BuildError(RuntimeError):
+    """A notebook or the rendering failed."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -14,6 +14,11 @@ from ehr_ensembles.read_options import ReadOptions
 BUILT_IN_SOURCES = ("simulated", "vaers", "nhamcs", "eicu")
 Part = Literal["detection", "prediction"]
 PAPER_SOURCES: dict[Part, str] = {"detection": "vaers", "prediction": "nhamcs"}
+STUDY = (
+    "targets", "event_types", "labels", "index_codes", "outcome_codes", "lookback_days", "gap_days", "horizon_days",
+    "coverage_end", "feature_types", "later_years_from", "early_types", "subgroups",
+)  # fmt: skip
+"""The parameters that mean something for one source only."""
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -194,6 +199,10 @@ class Parameters(ReadOptions):
 
     def read_options(self) -> ReadOptions:
         return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
+
+    def for_other_source(self) -> "Parameters":
+        """The same settings, without the study that was defined for the main source."""
+        return validate(Parameters, self.model_dump(exclude_unset=True, exclude=set(STUDY)))
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
         """These parameters, with a source's defaults wherever they are unset."""

@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import pooch
-
 from ehr_ensembles.compute.cache import private_folder
 from ehr_ensembles.errors import DataError
 
@@ -29,6 +27,8 @@ def fetch(name: str, files: Mapping[str, tuple[str, str]]) -> list[Path]:
             wanted = "\n".join(f"  {files[file][0]}" for file in missing)
             raise DataError(f"{DATA_VARIABLE} is set, so put these files in {Path(root, name)}:\n{wanted}")
         return paths
+    import pooch  # here, because importing it warns in a notebook without widgets
+
     folder = private_folder(name)
     try:
         return [

@@ -1,0 +1,49 @@
+# Paths are relative to book/. A build leaves out the chapters that it did not run.
+format: jb-book
+root: index
+parts:
+  - caption: Background
+    chapters:
+      - file: data
+      - file: chapters/primer_spaces
+      - file: chapters/primer_entropy
+  - caption: "Part I: forests"
+    chapters:
+      - file: methods-forests
+      - file: chapters/strategy_comparison
+      - file: chapters/tree_diversity
+      - file: chapters/pool_size
+      - file: chapters/printed_table
+  - caption: "Part II: ECNN"
+    chapters:
+      - file: methods-ecnn
+      - file: chapters/ecnn_features
+      - file: chapters/rf_baseline
+  - caption: "Part III: beyond both"
+    chapters:
+      - file: methods-beyond
+      - file: chapters/better_forests
+      - file: chapters/better_panels
+      - file: chapters/clinical_use
+  - caption: Discussion
+    chapters:
+      - file: discussion
+      - file: interpretations
+      - file: references
+  - caption: Teaching
+    chapters:
+      - file: chapters/pitfalls
+      - file: teachers
+      - file: glossary
+  - caption: Appendices
+    chapters:
+      - file: manual/running
+      - file: manual/own-data
+      - file: manual/reading-files
+      - file: manual/parameters
+      - file: manual/safety
+      - file: manual/library
+      - file: manual/cluster
+      - file: manual/performance
+      - file: manual/contributing
+      - file: tripod

@@ -1,0 +1,3 @@
+from ehr_ensembles.runner.cli import main
+
+raise SystemExit(main())

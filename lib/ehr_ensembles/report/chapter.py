@@ -1,0 +1,167 @@
+"""What a notebook talks to: its parameters, its records, and everything that it shows or saves."""
+
+import base64
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from ehr_ensembles.data.records import Records, SetAside
+from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.evaluation.claims import Finding
+from ehr_ensembles.parameters import Parameters, Part, resolve
+from ehr_ensembles.report import markup, theme
+from ehr_ensembles.report.claims import AIMS, CLAIMS
+from ehr_ensembles.report.disclosure import protect, rounding_unit, write_csv
+
+RESULTS_VARIABLE = "EHR_ENSEMBLES_RESULTS"
+
+
+def open_chapter(name: str, namespace: Mapping[str, Any]) -> "Chapter":
+    """Validate a notebook's parameters: all that it assigned before importing this function.
+
+    papermill only warns of an unknown parameter, so this is where a misspelt one is caught.
+    """
+    early = set(takewhile(lambda variable: variable != "open_chapter", namespace))
+    given = {
+        variable: value
+        for variable, value in namespace.items()
+        if variable in early or variable in Parameters.model_fields
+        if not (
+            variable.startswith("_")
+            or variable in ("In", "Out")
+            or callable(value)
+            or inspect.ismodule(value)
+        )
+    }
+    return Chapter(name, resolve(**given))
+
+
+class Chapter:
+    """Shows results on the page and, during a build, saves them under `results/NAME/`."""
+
+    def __init__(self, name: str, parameters: Parameters) -> None:
+        self.name, self.parameters = name, parameters
+        folder = os.environ.get(RESULTS_VARIABLE)
+        self._folder = Path(folder, name) if folder else None
+        self._findings: dict[str, list[Finding]] = {}
+        self._sources: dict[str, dict[str, str]] = {}
+
+    def load(self, part: Part, settings: Sequence[str] = (), source: str | None = None) -> Records:
+        """Read the source of a part, and say on the page which data and settings make it."""
+        p = self.parameters
+        records = load_cached(source or p.source_for(part), p.read_options())
+        about = records.source
+        values = "; ".join(
+            f"{name.replace('_', ' ')} {_plain(getattr(p, name))}" for name in ("seed", *settings)
+        )
+        rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
+        self._show(
+            markup.paragraph(
+                f"Made from {about.title}, with the {p.profile} profile: {values}. {about.notice} {rounding}",
+                "provenance",
+            )
+        )
+        self._sources[about.name] = {"source": about.name, "title": about.title, "notice": about.notice}
+        self.save("sources", pd.DataFrame(self._sources.values()))
+        return records
+
+    def set_aside(self, rows: Sequence[SetAside]) -> None:
+        """Count the rows of input that were not read, by cause."""
+        if rows:
+            table = pd.DataFrame({"cause": row.cause, "n_rows": row.count} for row in rows)
+            self.table(table.groupby("cause", as_index=False).sum(), "Rows of input set aside.", "set_aside")
+
+    def save(self, name: str, table: pd.DataFrame) -> None:
+        protected = self._protect(table)
+        if self._folder:
+            write_csv(protected, self._folder / f"{name}.csv")
+
+    def say(self, text: str) -> None:
+        self._show(markup.paragraph(text))
+
+    def table(
+        self, table: pd.DataFrame, caption: str, save_as: str | None = None, folded: bool = False
+    ) -> None:
+        if save_as:
+            self.save(save_as, table)
+        shown = self._protect(table)
+        shown = shown.loc[
+            :, [(column.notna() & (column != "")).any() or shown.empty for _, column in shown.items()]
+        ]
+        if folded:
+            summary = f"<summary>{markup.escape(caption)}</summary>"
+            self._show(f'<details class="{markup.PLAIN}">{summary}{markup.html_table(shown)}</details>')
+        else:
+            self._show(markup.html_table(shown, caption))
+
+    def figure(self, draw: Callable[..., Figure], *inputs: Any, caption: str) -> None:
+        """Show `draw(*inputs)`, whose docstring is the alt text. It sees tables only as they may be shown."""
+        protected = [self._protect(item) if isinstance(item, pd.DataFrame) else item for item in inputs]
+        with theme.style():
+            image = base64.b64encode(theme.as_png(draw(*protected))).decode()
+        alt = " ".join((draw.__doc__ or caption).split())
+        display({"image/png": image}, raw=True, metadata={"image/png": {"alt": alt}})
+        self._show(markup.paragraph(caption, "result-caption"))
+
+    def leaks(self, table: pd.DataFrame, folded: bool = False) -> None:
+        """Flag the codes that alone almost determine a label."""
+        self.save("likely_leaks", table)
+        if table.empty:
+            self.say("No single code almost determines the label.")
+            return
+        warning = (
+            "Likely leak: some codes alone almost determine the label. Check whether they would be known when "
+            "the model is used; if not, the scores on this page are too high."
+        )
+        self._show(markup.paragraph(warning, "leak-warning"))
+        if len(shown := self._protect(table)):
+            self.table(table.loc[shown.index], "The codes flagged as likely leaks.", folded=folded)
+
+    def verdict(self, key: str, findings: list[Finding]) -> None:
+        """Judge a claim on the first finding's metric, with the others beside it."""
+        claim, first = CLAIMS[key], findings[0]
+        self._findings[key] = findings
+        rows = [
+            {"claim": name, **asdict(found)} for name, listed in self._findings.items() for found in listed
+        ]
+        self.save("claims", pd.DataFrame(rows))
+        lines = [f"{'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."]
+        for found in findings:
+            lead = markup.difference(found.difference, found.low, found.high, found.metric)
+            test = "" if pd.isna(found.pvalue) else f", {markup.p_equals(found.pvalue)}"
+            if found is first:
+                lines.append(f"Here: {lead} against {found.rival}{test}.")
+            else:
+                lines.append(f"Beside it: {lead} against {found.rival}{test}; {found.verdict}.")
+        title = (
+            f"<strong>{markup.escape(claim.statement)}</strong>: {markup.badge(first.verdict)} on these data."
+        )
+        details = "<br>".join(map(markup.escape, lines))
+        self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')
+
+    def recap(self) -> None:
+        """This chapter's verdicts, for its take-aways."""
+        items = "".join(
+            f"<li>{markup.escape(CLAIMS[key].statement)}: {markup.badge(findings[0].verdict)}</li>"
+            for key, findings in self._findings.items()
+        )
+        self._show(f'<div class="recap"><p>On these data:</p><ul>{items}</ul></div>')
+
+    def _protect(self, table: pd.DataFrame) -> pd.DataFrame:
+        return protect(table, self.parameters.min_patients)
+
+    @staticmethod
+    def _show(html: str) -> None:
+        display({"text/html": html}, raw=True)
+
+
+def _plain(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,122 @@
+"""Figures of a prediction cohort, of ECNN's weights, and of scores over the protocol's runs."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate
+from ehr_ensembles.evaluation.metrics import by_fold
+from ehr_ensembles.report.markup import heading
+from ehr_ensembles.report.theme import BLUE, GREY, INK, ORANGE, RED, colour, panels
+
+
+def years(table: pd.DataFrame) -> Figure:
+    """Bars of the number of patients and of events in each year."""
+    figure, axes = panels(2, height=2.4)
+    for ax, column in zip(axes, ("n_patients", "n_events"), strict=True):
+        ax.bar(table["year"], pd.to_numeric(table[column], errors="coerce"), color=GREY)
+        ax.set(xlabel="Year", ylabel=heading(column))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    return figure
+
+
+def runs(scores: pd.DataFrame) -> Figure:
+    """Accuracy and AUC of each method: a dot per run, and the mean with its corrected interval."""
+    names = scores["method"].unique()
+    figure, axes = panels(2, height=0.9 + 0.34 * len(names), sharey=True)
+    for ax, metric in zip(axes, ("accuracy", "auc"), strict=True):
+        for row, (name, values) in enumerate(by_fold(scores, metric).items()):
+            mean, low, high, _ = estimate(values, PROTOCOL_OVERLAP)
+            offsets = np.linspace(-0.22, 0.22, len(values))
+            ax.scatter(values, row + offsets, s=16, color=colour(name), alpha=0.7, linewidths=0)
+            ax.errorbar(
+                mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=3, capsize=3
+            )
+        ax.set_xlabel(heading(metric))
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+    axes[0].set_yticks(range(len(names)), names)
+    axes[0].set_ylim(len(names) - 0.5, -0.5)
+    return figure
+
+
+def schedule(table: pd.DataFrame) -> Figure:
+    """The learning rate falls along a cosine in each cycle, with a snapshot at each low; the penalty rises once."""
+    figure, ax = panels(height=2.3)
+    ends = table[table["snapshot"]]
+    ax.plot(table["step"], table["rate"], color=BLUE, label="learning rate")
+    ax.plot(table["step"], table["penalty"], "--", color=ORANGE, label="entropy penalty")
+    ax.plot(ends["step"], ends["rate"], "o", color=INK, label="snapshot")
+    ax.set(xlabel="Training step", ylabel="Share of full value")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def importance_histogram(table: pd.DataFrame) -> Figure:
+    """A histogram of the codes' importance on a logarithmic scale, with the cut at three standard deviations."""
+    importance = table["importance"]
+    figure, ax = panels(height=2.6)
+    ax.hist(importance, 60, color=BLUE, log=True)
+    ax.axvline(importance.mean() + 3 * importance.std(), color=RED, linestyle="--", label="mean + 3 sd")
+    ax.set(xlabel="Importance", ylabel="Codes")
+    _plain_log_axis(ax)
+    ax.legend()
+    return figure
+
+
+def weight_histogram(table: pd.DataFrame) -> Figure:
+    """A histogram of first-layer weights between 0 and 1, on a logarithmic scale."""
+    figure, ax = panels(height=2.6)
+    ax.bar(table["low"], table["weights"], table["high"] - table["low"], align="edge", color=BLUE, log=True)
+    ax.set(xlabel="First-layer weight", ylabel="Weights")
+    _plain_log_axis(ax)
+    return figure
+
+
+def _plain_log_axis(ax: Axes) -> None:
+    ax.set_ylim(bottom=0.7)
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_minor_formatter("")
+
+
+def snapshot_weights(weights: np.ndarray) -> Figure:
+    """Heat maps of the first layer in each snapshot: codes down, hidden units across."""
+    return _heat_maps({f"Snapshot {number}": layer for number, layer in enumerate(weights, 1)}, "Weight")
+
+
+def snapshot_differences(differences: dict[str, np.ndarray]) -> Figure:
+    """Heat maps of the absolute difference between the first layers of each pair of snapshots."""
+    return _heat_maps(differences, "Absolute difference")
+
+
+def _heat_maps(layers: dict[str, np.ndarray], quantity: str) -> Figure:
+    n_rows = -(-len(layers) // 5)
+    figure, axes = panels(5, 0.8 + 1.8 * n_rows, n_rows, sharex=True, sharey=True)
+    for ax in axes.flat[len(layers) :]:
+        ax.set_visible(False)
+    for ax, (title, layer) in zip(axes.flat, layers.items(), strict=False):
+        image = ax.imshow(layer, cmap="viridis", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        ax.set_title(title)
+        ax.grid(False)
+    figure.colorbar(image, ax=axes, label=quantity, aspect=15 * n_rows)
+    figure.supxlabel("Hidden unit", fontsize=10.5)
+    figure.supylabel("Code, by importance", fontsize=10.5)
+    return figure
+
+
+def importances_compared(table: pd.DataFrame) -> Figure:
+    """Each code's importance against the share of rows that have it, by ECNN and by the forest."""
+    figure, axes = panels(2, sharex=True)
+    for ax, name in zip(axes, ("ECNN", "forest"), strict=True):
+        top = table.nlargest(10, name)
+        ax.scatter(table["share"], table[name], s=6, color=GREY, alpha=0.5, linewidths=0)
+        ax.scatter(top["share"], top[name], s=26, color=colour(name), label="top ten")
+        ax.set(
+            xscale="log", xlabel="Share of the cohort with the code", ylabel="Importance", title=heading(name)
+        )
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.xaxis.set_minor_formatter("")
+        ax.legend()
+    return figure

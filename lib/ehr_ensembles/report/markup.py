@@ -1,0 +1,116 @@
+"""Numbers and tables as HTML. Whatever text passes through here stays text."""
+
+from collections.abc import Callable
+from html import escape as escape_html
+from typing import Any
+
+import pandas as pd
+
+PLAIN = "tex2jax_ignore mathjax_ignore"  # a dollar sign in a code is no formula
+HEADINGS = {
+    "auc": "AUC", "tpr": "TPR", "tnr": "TNR", "ppv": "PPV", "npv": "NPV", "fpr": "FPR", "fnr": "FNR", "f1": "F1",
+    "pvalue": "p", "pearson_r": "Pearson's r", "sd_age": "SD", "sd_events": "SD", "tree_auc": "Tree AUC",
+    "diversity_accuracy": "Diversity", "diversity_auc": "Diversity in AUC",
+}  # fmt: skip
+
+
+def escape(text: object) -> str:
+    # On one line, because a blank line would end an HTML block inside Markdown.
+    return escape_html(" ".join(str(text).split()))
+
+
+def heading(name: object) -> str:
+    if str(name).startswith("pvalue_"):
+        return f"p ({heading(str(name).removeprefix('pvalue_'))})"
+    text = str(name).removeprefix("n_").replace("_", " ")
+    return HEADINGS.get(str(name), text[:1].upper() + text[1:])
+
+
+def is_accuracy(metric: str) -> bool:
+    return "accuracy" in metric
+
+
+def score(value: float, metric: str) -> str:
+    """Accuracy in per cent, the rest as fractions."""
+    if pd.isna(value):
+        return "–"
+    return _minus(f"{value:.1%}" if is_accuracy(metric) else f"{value:.3f}")
+
+
+def difference(value: float, low: float, high: float, metric: str) -> str:
+    """A difference with its interval: accuracy in percentage points, AUC as it is."""
+    factor, digits, unit = (100, 1, "points") if is_accuracy(metric) else (1, 3, "AUC")
+    mean, first, last = (_minus(f"{factor * number:+z.{digits}f}") for number in (value, low, high))
+    return f"{mean} {unit}" + ("" if pd.isna(low) else f" ({first} to {last})")
+
+
+def p_value(value: float) -> str:
+    return (
+        "–"
+        if pd.isna(value)
+        else "< 0.0001"
+        if value < 1e-4
+        else f"{value:.2f}"
+        if value >= 0.1
+        else f"{value:.2g}"
+    )
+
+
+def p_equals(value: float) -> str:
+    return f"p {p_value(value)}" if value < 1e-4 else f"p = {p_value(value)}"
+
+
+def _minus(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def _formatter(column: str) -> Callable[[Any], str]:
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        if pd.isna(value):
+            return "–"
+        if "pvalue" in column:
+            return p_value(value)
+        if column == "chosen_in":
+            return f"{value:.0%}"
+        if isinstance(value, int):
+            return str(value) if column == "year" else f"{value:,}"
+        if column.startswith(("mean_", "sd_")) or column.endswith("seconds"):
+            return f"{value:,.1f}"
+        return score(value, column)
+
+    return cell
+
+
+def html_table(table: pd.DataFrame, caption: str = "") -> str:
+    """A table that scrolls sideways on a narrow screen. Columns of prose keep to the left."""
+    cells = [[_formatter(str(name))(value) for value in column.tolist()] for name, column in table.items()]
+    classes = ["words" if any(text[:1].isalpha() for text in column) else "figures" for column in cells]
+
+    def row(tag: str, texts: Any) -> str:
+        parts = (
+            f'<{tag} class="{kind}">{escape(text)}</{tag}>' for kind, text in zip(classes, texts, strict=True)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    body = "".join(row("td", texts) for texts in zip(*cells, strict=True))
+    head = row("th", map(heading, table.columns))
+    grid = (
+        f'<div class="scrolls" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    )
+    return f'<div class="result-table {PLAIN}">{paragraph(caption, "result-caption") if caption else ""}{grid}</div>'
+
+
+def paragraph(text: str, kind: str = "result-text") -> str:
+    return f'<p class="{kind} {PLAIN}">{escape(text)}</p>'
+
+
+def badge(verdict: str) -> str:
+    return f'<span class="verdict {escape(verdict)}">{escape(verdict)}</span>'
+
+
+def listing(items: list[Any]) -> str:
+    """The items with commas, and "and" before the last."""
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last

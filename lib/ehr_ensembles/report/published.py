@@ -1,0 +1,44 @@
+"""Results as the two papers print them, to stand beside ours."""
+
+from pathlib import Path
+
+import pandas as pd
+
+STRATEGY_MEANS = pd.DataFrame(
+    {
+        "accuracy": [0.8808, 0.8755, 0.8911, 0.8411],
+        "auc": [0.939, 0.933, 0.942, 0.923],
+        "tree_accuracy": [0.7322, 0.7099, 0.7602, None],
+        "diversity_accuracy": [0.15, 0.16, 0.13, None],
+    },
+    index=["FDR", "RDR-FS", "RDR-ALL", "counts"],
+)
+POOL_MEANS = pd.DataFrame(
+    {
+        "accuracy": [0.8480, 0.8612, 0.8631, 0.8643, 0.8645, 0.8645, 0.8643, 0.8660, 0.8627, 0.8698],
+        "auc": [0.934, 0.945, 0.949, 0.950, 0.951, 0.952, 0.953, 0.953, 0.954, 0.957],
+    },
+    index=[f"pool of {size}" for size in range(1, 11)],
+)
+PREDICTION_MEANS = pd.DataFrame.from_dict(
+    {
+        "ECNN": (0.755, None),
+        "forest": (0.729, None),
+        "logistic regression": (0.600, 0.386),
+        "logistic regression, ECNN's ten": (0.697, 0.719),
+        "network, ECNN's ten": (0.759, 0.854),
+        "forest, ECNN's ten": (0.750, 0.785),
+        "network, forest's ten": (0.718, 0.734),
+        "forest, forest's ten": (0.732, 0.735),
+        "network, random ten": (0.510, 0.591),
+        "forest, random ten": (0.509, 0.604),
+    },
+    orient="index",
+    columns=["accuracy", "auc"],
+)
+
+
+def table_3(quantity: str) -> pd.DataFrame:
+    """Tasks x strategies from Table 3 of Henriksson et al.: `accuracy`, `auc`, `accuracy_rank` or `auc_rank`."""
+    table = pd.read_csv(Path(__file__).with_name("henriksson_table3.csv"), index_col="dataset")
+    return pd.DataFrame({name: table[f"{quantity}_{name}"] for name in ("FDR", "RDR-FS", "RDR-ALL")})

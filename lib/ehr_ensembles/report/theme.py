@@ -1,0 +1,44 @@
+"""One look for every figure, and one colour-blind-safe colour per method."""
+
+import io
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind").as_hex()
+INK = "#222222"
+WIDTH = 7.0
+DPI = 140
+COLOURS = {
+    "RDR-ALL": BLUE, "FDR": ORANGE, "RDR-FS": SKY, "counts": GREEN, "mixed forest": RED,
+    "TF-IDF regression": PURPLE, "boosting": BROWN, "ECNN": BLUE, "ECNN ranking": BLUE, "ECNN elimination": SKY,
+    "ECNN selector": RED, "forest": GREEN, "forest permutation": GREEN, "L1 regression": PURPLE, "L1 path": PURPLE,
+    "logistic regression": PURPLE, "best subset": ORANGE, "ECNN's ten": BLUE, "forest's ten": GREEN,
+    "all codes": BLUE, "ten codes": RED, "ten early codes": ORANGE,
+}  # fmt: skip
+
+
+def colour(method: str) -> str:
+    """A variant, named "model, codes", takes the colour of its codes, or else of its model."""
+    return next((COLOURS[part] for part in method.split(", ")[::-1] if part in COLOURS), GREY)
+
+
+def style() -> Any:
+    """A context in which to draw and save."""
+    own = {"text.parse_math": False, "font.size": 10, "axes.titlesize": 10.5, "grid.color": "#e8e8e8"}
+    base = sns.axes_style("whitegrid") | sns.plotting_context("paper", font_scale=1.15)
+    return mpl.rc_context(base | own | {"axes.prop_cycle": mpl.cycler(color=sns.color_palette("colorblind"))})
+
+
+def panels(n_columns: int = 1, height: float = 3.0, n_rows: int = 1, **options: Any) -> tuple[Figure, Any]:
+    """A figure of the page's width, outside pyplot so that it is shown only once."""
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    return figure, figure.subplots(n_rows, n_columns, **options)
+
+
+def as_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
+    return buffer.getvalue()

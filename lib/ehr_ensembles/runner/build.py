@@ -1,0 +1,82 @@
+"""A build: check, execute and render in private, and publish only on success."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles.compute.cache import private_folder
+from ehr_ensembles.compute.parallel import connect
+from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.parameters import Parameters
+from ehr_ensembles.runner.contents import NOTEBOOKS
+from ehr_ensembles.runner.execute import execute, private_kernel
+from ehr_ensembles.runner.publish import check_destination, publish
+from ehr_ensembles.runner.record import data_fingerprint, run_record
+from ehr_ensembles.runner.render import render
+
+
+def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
+    promised = [
+        path for name in notebooks for path in (f"notebooks/{name}.ipynb", f"results/{name}/scores.csv")
+    ]
+    check_destination(out, ["run.json", "html/index.html", *promised])
+    seconds: dict[str, float] = {}
+
+    @contextmanager
+    def step(name: str) -> Iterator[None]:
+        print(f"[{len(seconds) + 1}/{len(notebooks) + 2}] {name}", file=sys.stderr, flush=True)
+        start = time.perf_counter()
+        yield
+        seconds[name] = time.perf_counter() - start
+
+    with step("checks"):
+        fingerprints = check_studies(parameters, notebooks)
+    with staging() as scratch:
+        staged = scratch / "out"
+        with private_kernel(scratch, parameters, staged / "results"):
+            for name in notebooks:
+                with step(name):
+                    execute(name, scratch, staged / "notebooks" / f"{name}.ipynb")
+        (staged / "run.json").write_text(
+            json.dumps(run_record(parameters, fingerprints, seconds), indent=2) + "\n"
+        )
+        with step("rendering"):
+            render(staged, scratch, staged / "html")
+        publish(staged, out)
+
+
+@contextmanager
+def staging() -> Iterator[Path]:
+    with TemporaryDirectory(dir=private_folder("staging")) as folder:
+        yield Path(folder)
+
+
+def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> dict[str, str]:
+    """Define every study that the notebooks need, so that a refusal comes before any training.
+
+    Returns the fingerprint of each one's data.
+    """
+    if parameters.scheduler:
+        connect(parameters.scheduler).close()
+    fingerprints = {}
+    for part in dict.fromkeys(filter(None, map(NOTEBOOKS.get, notebooks))):
+        records = load_cached(parameters.source_for(part), parameters.read_options())
+        fingerprints[str(part)] = data_fingerprint(records)
+        if part == "detection":
+            define_tasks(records, parameters)
+        else:
+            cohort = define_cohort(records, parameters)
+            cohort.balanced()
+            if "better_panels" in notebooks:
+                cohort.later_years().balanced()
+    if "better_forests" in notebooks and (second := parameters.second_source()):
+        records = load_cached(second, parameters.read_options())
+        fingerprints["second"] = data_fingerprint(records)
+        define_tasks(records, parameters.for_other_source())
+    return fingerprints

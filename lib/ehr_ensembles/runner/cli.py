@@ -1,0 +1,133 @@
+"""The command line. Each command imports what it needs, so that `--help` and a refusal come at once."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ehr_ensembles.errors import BuildError, DataError
+from ehr_ensembles.parameters import PROFILES, Parameters, resolve
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    # Leave through `finally` blocks when terminated, so that the staging folder is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return options.command(options) or 0
+    except (DataError, BuildError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, DataError) else 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes from the cache.", file=sys.stderr)
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ehr-ensembles", description="An executable paper on sparse health records."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    made = {}
+    for command in (_build, _describe, _read, _students, _edition, _check_edition, _pair):
+        name = command.__name__.strip("_").replace("_", "-")
+        made[name] = commands.add_parser(
+            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
+        )
+        made[name].set_defaults(command=command)
+    build = made["build"]
+    build.add_argument(
+        "--profile", choices=list(PROFILES), help="the settings to start from (default: quick)"
+    )
+    build.add_argument("--data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+    made["describe"].add_argument("data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+    for sub in (build, made["describe"]):
+        sub.add_argument("--params", metavar="FILE.yml", help="a file of parameters")
+        sub.add_argument(
+            "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="one parameter"
+        )
+    build.add_argument(
+        "--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3"
+    )
+    build.add_argument("--jobs", metavar="N", help="local processes (default: one per core)")
+    build.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
+    build.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: _build/PROFILE)")
+    for name, folder in (("read", "edition"), ("students", "students"), ("edition", "paper")):
+        made[name].add_argument(
+            "--out",
+            type=Path,
+            metavar="DIR",
+            default=Path("_build", folder),
+            help="where to write (default: %(default)s)",
+        )
+    return parser
+
+
+def _parameters(options: argparse.Namespace) -> Parameters:
+    flags = {
+        name: getattr(options, name, None) for name in ("params", "profile", "data", "jobs", "scheduler")
+    }
+    return resolve(**dict(options.p) | {name: value for name, value in flags.items() if value is not None})
+
+
+def _build(options: argparse.Namespace) -> None:
+    """Execute the notebooks and render the book."""
+    from ehr_ensembles.runner.contents import choose
+
+    parameters, notebooks = _parameters(options), choose(options.only)
+    from ehr_ensembles.runner.build import build
+
+    out = options.out or Path("_build", parameters.profile)
+    build(parameters, notebooks, out)
+    print(f"The book is at {out / 'html' / 'index.html'}")
+
+
+def _describe(options: argparse.Namespace) -> None:
+    """Say how a source is read. The counts are exact, so keep the output inside the enclave."""
+    parameters = _parameters(options)
+    from ehr_ensembles.data.describe import describe
+    from ehr_ensembles.data.sources import load_cached
+
+    print(describe(load_cached(str(parameters.data), parameters.read_options())))
+
+
+def _read(options: argparse.Namespace) -> None:
+    """Render the published edition without executing anything."""
+    from ehr_ensembles.runner.edition import read
+
+    read(options.out)
+    print(f"The book is at {options.out / 'html' / 'index.html'}")
+
+
+def _students(options: argparse.Namespace) -> None:
+    """Write the notebooks without their solutions."""
+    from ehr_ensembles.runner.notebooks import write_for_students
+
+    write_for_students(options.out)
+    print(f"The notebooks are in {options.out}")
+
+
+def _edition(options: argparse.Namespace) -> None:
+    """Run the paper profile and make it the published edition (for maintainers)."""
+    from ehr_ensembles.runner.edition import refresh
+
+    refresh(options.out)
+
+
+def _check_edition(options: argparse.Namespace) -> int:
+    """Say whether the published edition is older than the code (for maintainers)."""
+    from ehr_ensembles.runner.edition import is_current
+
+    current = is_current()
+    print(
+        "The edition is up to date." if current else "The edition is older than the code: run `make edition`."
+    )
+    return 0 if current else 1
+
+
+def _pair(options: argparse.Namespace) -> None:
+    """Rewrite each NAME.ipynb from its NAME.py (for maintainers)."""
+    from ehr_ensembles.runner.notebooks import write_pairs
+
+    write_pairs()

@@ -1,0 +1,47 @@
+"""The published edition: the executed notebooks and results of the paper profile, kept with the sources."""
+
+import json
+import shutil
+from pathlib import Path
+
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.parameters import resolve
+from ehr_ensembles.runner.build import build, staging
+from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
+from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
+from ehr_ensembles.runner.record import code_fingerprint
+from ehr_ensembles.runner.render import render
+
+
+def refresh(out: Path) -> None:
+    """Run the paper profile, on open data and with no other setting, and keep its results."""
+    build(resolve(profile="paper"), list(NOTEBOOKS), out)
+    with staging() as scratch:
+        # Only what this build wrote: the folder may also hold files of the user's.
+        for name in json.loads((out / MANIFEST).read_text("utf-8")):
+            if not name.startswith("html/"):
+                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(out / name, scratch / name)
+        shutil.rmtree(EDITION, ignore_errors=True)
+        shutil.copytree(scratch, EDITION, copy_function=shutil.copyfile)
+
+
+def read(out: Path) -> None:
+    """Render the edition without executing anything."""
+    _require_edition()
+    check_destination(out, ["html/index.html"])
+    with staging() as scratch:
+        shutil.copytree(EDITION, scratch / "out", copy_function=shutil.copyfile)
+        render(EDITION, scratch, scratch / "out" / "html")
+        publish(scratch / "out", out)
+
+
+def is_current() -> bool:
+    """Whether the notebooks and the library are the ones that made the edition."""
+    _require_edition()
+    return json.loads((EDITION / "run.json").read_text("utf-8"))["code"] == code_fingerprint()
+
+
+def _require_edition() -> None:
+    if not (EDITION / "run.json").exists():
+        raise DataError("This copy has no published edition: run `make edition`.")

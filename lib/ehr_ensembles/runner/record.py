@@ -1,0 +1,69 @@
+"""`run.json`: what made a build, without anything that points to a patient or a person."""
+
+import json
+import platform
+import subprocess
+from collections.abc import Mapping
+from importlib.metadata import distribution, version
+from typing import Any
+
+from ehr_ensembles.compute.digests import PACKAGE, digest, library_versions, sources_digest
+from ehr_ensembles.data.records import Records
+from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters
+from ehr_ensembles.read_options import PRIVATE_OPTIONS
+from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT, script
+
+FORMAT = 1
+WITHHELD = "given, not recorded"
+PRIVATE = PRIVATE_OPTIONS | {"labels", "targets", "index_codes", "outcome_codes", "subgroups", "scheduler"}
+
+
+def run_record(
+    parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]
+) -> dict[str, Any]:
+    recorded = parameters.model_dump(mode="json")
+    # Paths name people and projects, and a code list may hold a rare code.
+    for name in PRIVATE:
+        recorded[name] = (
+            WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
+        )
+    if parameters.data not in (None, *BUILT_IN_SOURCES):
+        recorded["data"] = WITHHELD
+    tools = {name: version(name) for name in ("ehr-ensembles", "jupyter-book", "papermill")}
+    return {
+        "format": FORMAT,
+        "parameters": recorded,
+        "seeds": {"seed": parameters.seed, "simulated_seed": parameters.simulated_seed},
+        "versions": {"python": platform.python_version(), **tools, **library_versions()},
+        "commit": _commit(),
+        "code": code_fingerprint(),
+        "data_fingerprint": dict(fingerprints),
+        "timings": {name: round(value, 1) for name, value in seconds.items()},
+    }
+
+
+def data_fingerprint(records: Records) -> str:
+    tables = (records.events, records.patients, records.coverage, records.outcomes, records.labels)
+    return digest(tables)
+
+
+def code_fingerprint() -> str:
+    """A digest of the notebooks and of the library code that they run."""
+    scripts = [script(name) for name in NOTEBOOKS]
+    modules = [
+        path
+        for path in PACKAGE.rglob("*.py")
+        if not {"runner", "_book"} & set(path.relative_to(PACKAGE).parts)
+    ]
+    return digest((sources_digest(modules), [path.read_text("utf-8") for path in scripts]))
+
+
+def _commit() -> str | None:
+    if (ROOT / ".git").exists():
+        try:
+            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+            return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip() or None
+        except FileNotFoundError:
+            return None
+    origin = json.loads(distribution("ehr-ensembles").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id")

@@ -1,0 +1,97 @@
+"""From executed notebooks and their results to HTML, by Jupyter Book."""
+
+import base64
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from ehr_ensembles.errors import BuildError
+from ehr_ensembles.report.front import front_matter
+from ehr_ensembles.report.reference import parameter_reference
+from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
+
+CHAPTER_LINK = re.compile(r"\[([^\]]+)\]\((?:[./]|chapters/)*(\w+)\.ipynb\)")
+FRONT_FIGURES = ("better_forests", "strategy_comparison", "rf_baseline")
+FOLDS = {"solution": ("hide-cell", "the solution"), "parameters": ("hide-input", "the parameters")}
+
+
+def render(run: Path, scratch: Path, html: Path) -> None:
+    """Render the book around `run`, a folder with `notebooks/`, `results/` and `run.json`."""
+    book = scratch / "book"
+    shutil.copytree(
+        ROOT / "book", book, ignore=shutil.ignore_patterns("chapters"), copy_function=shutil.copyfile
+    )
+    shutil.copyfile(ROOT / "_config.yml", book / "_config.yml")
+    notebooks = {path.stem: nbformat.read(path, 4) for path in sorted((run / "notebooks").glob("*.ipynb"))}
+
+    def unlink_absent(text: str) -> str:
+        return CHAPTER_LINK.sub(lambda link: link[0] if link[2] in notebooks else link[1], text)
+
+    (book / "chapters").mkdir()
+    for name, notebook in notebooks.items():
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = unlink_absent(cell.source)
+            _fold(cell)
+        nbformat.write(notebook, book / "chapters" / f"{name}.ipynb")
+    (book / "generated").mkdir()
+    generated = front_matter(run) | {
+        "parameters": parameter_reference(),
+        "figure": _front_figure(notebooks, book),
+    }
+    for name, text in generated.items():
+        (book / "generated" / f"{name}.md").write_text(text, "utf-8")
+    for page in book.rglob("*.md"):
+        page.write_text(unlink_absent(page.read_text("utf-8")), "utf-8")
+    (book / "_toc.yml").write_text(yaml.safe_dump(_contents(set(notebooks))))
+
+    command = [
+        sys.executable,
+        "-c",
+        "from jupyter_book.cli.main import main; main()",
+        "build",
+        ".",
+        "-q",
+        "-W",
+    ]
+    done = subprocess.run([*command, "--keep-going"], cwd=book, capture_output=True, text=True)
+    if done.returncode:
+        raise BuildError(f"Jupyter Book could not render the book:\n{done.stderr[:4000]}")
+    shutil.move(book / "_build" / "html", html)
+
+
+def _fold(cell: nbformat.NotebookNode) -> None:
+    for tag, (hiding, content) in FOLDS.items():
+        if tag in cell.metadata.get("tags", []):
+            cell.metadata.tags.append(hiding)
+            cell.metadata.mystnb = {
+                "code_prompt_show": f"Show {content}",
+                "code_prompt_hide": f"Hide {content}",
+            }
+
+
+def _contents(present: set[str]) -> dict[str, Any]:
+    """The table of contents, less the chapters that were not run."""
+    absent = {f"chapters/{name}" for name in NOTEBOOKS if name not in present}
+    contents = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
+    for part in contents["parts"]:
+        part["chapters"] = [entry for entry in part["chapters"] if entry["file"] not in absent]
+    return contents
+
+
+def _front_figure(notebooks: dict[str, nbformat.NotebookNode], book: Path) -> str:
+    """The figure tagged `headline` of the first such chapter that was run, with its caption."""
+    for name in FRONT_FIGURES:
+        for cell in notebooks[name].cells if name in notebooks else []:
+            if "headline" in cell.metadata.get("tags", []):
+                image, caption = cell.outputs[-2:]
+                (book / "generated" / "headline.png").write_bytes(base64.b64decode(image.data["image/png"]))
+                alt = image.metadata["image/png"]["alt"]
+                return f"![{alt}](/generated/headline.png)\n\n{caption.data['text/html']}\n"
+    return ""
