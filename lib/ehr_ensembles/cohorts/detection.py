@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -101,7 +102,7 @@ def _corpus(records: Records, parameters: Parameters) -> Corpus:
     spread = pd.Series(has.mean(axis=0) + (types.categories == DIAGNOSIS), types.categories)
     used = sorted(set(parameters.event_types or spread.nlargest(PAPER_TYPE_COUNT).index))
     check_types("event_types", used, records)
-    complete = has[:, types.categories.get_indexer(used)].all(axis=1)
+    complete: Any = has[:, types.categories.get_indexer(used)].all(axis=1)
     renumbered = (np.cumsum(complete) - 1).astype(np.int32)
     kept, numbers = complete[episode], code_numbers(records)
     by_type = {}

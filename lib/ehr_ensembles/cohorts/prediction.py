@@ -103,7 +103,7 @@ def define_cohort(records: Records, parameters: Parameters) -> Cohort:
         outcomes, revealing = outcome_events(records, numbers, parameters.outcome_codes, parameters)
         usable = usable & ~revealing
     if parameters.labels:
-        labels, unread = own.read_labels(parameters.labels, parameters.read_options())
+        labels, unread = own.read_labels(parameters.labels, parameters.read_options(), records)
         set_aside, outcome = set_aside + unread, "the outcome"
     elif parameters.index_codes and parameters.outcome_codes:
         labels = label_patients(records, numbers, outcomes, parameters)

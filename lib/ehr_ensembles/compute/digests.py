@@ -17,7 +17,7 @@ from scipy import sparse
 
 PACKAGE = Path(__file__).parent.parent
 NUMERICAL_LIBRARIES = (
-    "abess", "duckdb", "gensim", "lightgbm", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch",
+    "abess", "gensim", "lightgbm", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch",
 )  # fmt: skip
 
 

@@ -62,6 +62,8 @@ class Records:
     labels
         `patient_id`, `prediction_time` (NaT: the whole record is known), `label` (nullable boolean) and
         `left_out` (why there is no label), where the source brings its own outcome.
+    clocks
+        Whether the source's times had a `UTC offset`, or were `local`: a label file must agree.
     """
 
     events: pd.DataFrame
@@ -72,3 +74,4 @@ class Records:
     labels: pd.DataFrame | None = None
     set_aside: tuple[SetAside, ...] = ()
     source: Source = field(default_factory=Source)
+    clocks: frozenset[str] = frozenset()

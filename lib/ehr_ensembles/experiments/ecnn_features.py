@@ -17,15 +17,14 @@ from ehr_ensembles.models.ecnn import CONNECTION_CLASSES, ECNNClassifier
 from ehr_ensembles.models.network import Schedule
 from ehr_ensembles.parameters import Parameters
 
-PENALTIES = (0.005, 0.03, 0.0015, 0.0005)
+PENALTIES = (0.0015, 0.03, 0.005, 0.0005)
 CODES_IN_HEAT_MAP = 60
 
 
 def ecnn(parameters: Parameters, **settings: Any) -> ECNNClassifier:
     """ECNN with the run's epochs and seed, at the penalty for ranking unless told otherwise."""
-    return ECNNClassifier(
-        **{"epochs_per_cycle": parameters.ecnn_epochs, "random_state": parameters.seed} | settings
-    )
+    model = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=parameters.seed)
+    return model.set_params(**settings)
 
 
 def tuned_ecnn(parameters: Parameters, **settings: Any) -> list[ECNNClassifier]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.cohorts.folds import Run, protocol_runs
+from ehr_ensembles.cohorts.folds import protocol_runs
 from ehr_ensembles.cohorts.prediction import Cohort
 from ehr_ensembles.compute.parallel import Result
 from ehr_ensembles.evaluation.metrics import all_metrics
-from ehr_ensembles.experiments.fitting import as_candidates, best_candidate, positive_probability
+from ehr_ensembles.experiments.fitting import as_candidates, predict_run
 from ehr_ensembles.experiments.spaces import workers_for
 
 Panels = Sequence[np.ndarray]
@@ -53,9 +53,3 @@ class Protocol:
         return pd.DataFrame(rows, columns=["task", "method", "fold", "metric", "value"]).dropna(
             ignore_index=True
         )
-
-
-def predict_run(candidates: list[Any], X: Any, y: np.ndarray, run: Run) -> np.ndarray:
-    if X.shape[1] == 0:  # nothing was selected
-        return np.full(len(run.test), y[run.train].mean())
-    return positive_probability(best_candidate(candidates, X, y, [(run.train, run.validation)]), X[run.test])

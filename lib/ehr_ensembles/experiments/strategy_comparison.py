@@ -30,7 +30,7 @@ def describe_tasks(study: Detection) -> pd.DataFrame:
     rows = []
     for task in study.tasks:
         types = study.corpus.codes["type"].to_numpy()[task.columns]
-        row = {"task": task.name, "description": task.description}
+        row: dict[str, object] = {"task": task.name, "description": task.description}
         row |= {"n_patients": len(np.unique(task.patients)), "n_episodes": len(task.y)}
         for name in study.corpus.events:
             row |= {

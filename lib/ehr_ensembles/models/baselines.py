@@ -3,10 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ehr_ensembles.models.binary import BinaryClassifier
 from ehr_ensembles.models.scaling import CountScaler
@@ -17,7 +19,7 @@ def logistic_regression() -> Pipeline:
 
 
 def l1_logistic_regression(seed: int) -> list[Pipeline]:
-    return [make_pipeline(CountScaler(), _liblinear(C, 1, seed)) for C in (0.3, 1, 0.1, 3)]
+    return [make_pipeline(CountScaler(), _liblinear(C, 1, seed)) for C in (1, 0.3, 0.6, 2)]
 
 
 def tfidf_logistic_regression(seed: int) -> list[Pipeline]:
@@ -35,7 +37,7 @@ def boosting(seed: int, small_tasks: bool = False) -> list[Any]:
     """LightGBM. Its default of 20 rows a leaf would leave a task of 40 episodes without a split."""
     from lightgbm import LGBMClassifier
 
-    shared = {
+    shared: dict[str, Any] = {
         "colsample_bytree": 0.3,
         "n_jobs": 1,
         "verbose": -1,
@@ -45,10 +47,13 @@ def boosting(seed: int, small_tasks: bool = False) -> list[Any]:
     if small_tasks:
         settings = [(100, 0.1, 8, 3), (100, 0.1, 4, 2), (100, 0.1, 8, 8), (100, 0.05, 16, 5)]
     else:
-        settings = [(400, 0.05, 16, 10), (200, 0.05, 4, 20), (800, 0.05, 6, 5), (300, 0.03, 48, 10)]
+        settings = [(300, 0.03, 48, 10), (200, 0.05, 4, 20), (400, 0.05, 16, 10), (400, 0.02, 64, 5)]
     return [
-        LGBMClassifier(
-            n_estimators=trees, learning_rate=rate, num_leaves=leaves, min_child_samples=rows, **shared
+        make_pipeline(
+            FunctionTransformer(csr_matrix),
+            LGBMClassifier(
+                n_estimators=trees, learning_rate=rate, num_leaves=leaves, min_child_samples=rows, **shared
+            ),
         )
         for trees, rate, leaves, rows in settings
     ]

@@ -72,8 +72,8 @@ class ECNNClassifier(BinaryClassifier):
         from ehr_ensembles.models.network import Schedule, train  # torch takes seconds to import
 
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        check_non_negative(X, "ECNNClassifier.fit")
         y = self._encode(y)
+        check_non_negative(X, "ECNNClassifier.fit")
         check_scalar(self.penalty, "penalty", (int, float), min_val=0)
         for name in ("n_snapshots", "epochs_per_cycle"):
             check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)

@@ -20,7 +20,7 @@ def top_k(importance: np.ndarray, k: int) -> np.ndarray:
 
 def outliers(importance: np.ndarray) -> np.ndarray:
     """The columns more than three standard deviations above the mean."""
-    return top_k(importance, np.count_nonzero(importance > importance.mean() + 3 * importance.std()))
+    return top_k(importance, int((importance > importance.mean() + 3 * importance.std()).sum()))
 
 
 def holding_share(importance: np.ndarray, share: float = 0.95) -> np.ndarray:

@@ -29,7 +29,7 @@ def style() -> Any:
     """A context in which to draw and save."""
     own = {"text.parse_math": False, "font.size": 10, "axes.titlesize": 10.5, "grid.color": "#e8e8e8"}
     base = sns.axes_style("whitegrid") | sns.plotting_context("paper", font_scale=1.15)
-    return mpl.rc_context(base | own | {"axes.prop_cycle": mpl.cycler(color=sns.color_palette("colorblind"))})
+    return mpl.rc_context(base | own)
 
 
 def panels(n_columns: int = 1, height: float = 3.0, n_rows: int = 1, **options: Any) -> tuple[Figure, Any]:

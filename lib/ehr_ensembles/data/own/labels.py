@@ -7,12 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from ehr_ensembles.data.assemble import conform_labels
+from ehr_ensembles.data.own.agreement import check_fit
 from ehr_ensembles.data.own.files import tables_under
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
 from ehr_ensembles.data.own.table import Reading, read_table
 from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.data.own.times import real_times
-from ehr_ensembles.data.records import SetAside
+from ehr_ensembles.data.records import Records, SetAside
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
 
@@ -26,8 +27,10 @@ MEANING |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], False)
 SHARD = r"(train|tuning|held_out|test|valid(ation)?|part|shard|data)?([-_]?\d+(-.*)?)?"
 
 
-def read_labels(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, tuple[SetAside, ...]]:
-    """The labels in a file or a folder of shards, and the rows that were set aside."""
+def read_labels(
+    path: Path, options: ReadOptions, records: Records | None = None
+) -> tuple[pd.DataFrame, tuple[SetAside, ...]]:
+    """The labels in a file or a folder of shards, checked against `records`, and the rows set aside."""
     files = [path]
     if path.is_dir():
         sets = label_sets(tables_under(path), path)
@@ -41,6 +44,8 @@ def read_labels(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, tuple[S
         raise DataError(
             f"{path.name} holds no true or false label with a patient and a prediction time. Export it again."
         )
+    if records:
+        check_fit(path.name, set(labels["patient_id"]), reading, records)
     return labels, tuple(reading.set_aside)
 
 

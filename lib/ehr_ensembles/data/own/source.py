@@ -1,16 +1,15 @@
 """Reading all the files of a source."""
 
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
+from ehr_ensembles.data.own.agreement import check_overlap, check_spelling, clocks_of
 from ehr_ensembles.data.own.events import read_event_table
 from ehr_ensembles.data.own.layout import find_layout
 from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.side_tables import read_dictionary, read_episodes, read_patients
 from ehr_ensembles.data.own.table import Reading, Table
 from ehr_ensembles.data.records import Records
-from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable, ReadOptions
 
 
@@ -32,35 +31,13 @@ def read(path: Path, options: ReadOptions) -> Records:
     if options.patient_table:
         beside.append(read_patients(parts, options.patient_table))
     for column in ("patient_id", "episode_id"):
-        _check_spelling(_ids_by_file(events + beside, column), column)
-    _check_overlap(_ids_by_file(events, "patient_id"), _ids_by_file(beside, "patient_id"))
-    return parts.records(path.name)
+        check_spelling(_ids_by_file(events + beside, column), column)
+    check_overlap(_ids_by_file(events, "patient_id"), _ids_by_file(beside, "patient_id"))
+    return replace(parts.records(path.name), clocks=clocks_of(parts.reading))
 
 
 def _option_of(table: EventTable, options: ReadOptions) -> str:
     return "tables: columns" if table in options.tables else "columns"
-
-
-def _check_spelling(ids: dict[str, set[str]], column: str) -> None:
-    """Refuse files that spell one id differently, which would split patients or lose their outcomes."""
-    for one, other in combinations(ids, 2):
-        unmatched = {_bare(name): name for name in ids[one] - ids[other]}
-        for name in sorted(ids[other] - ids[one]):
-            if _bare(name) in unmatched:
-                raise DataError(
-                    f"{one} has the {column} {unmatched[_bare(name)]!r} where {other} has {name!r}. "
-                    "Ids are compared as text: export both files with the same spelling."
-                )
-
-
-def _check_overlap(events: dict[str, set[str]], beside: dict[str, set[str]]) -> None:
-    known = set().union(*events.values())
-    for file, patients in beside.items():
-        if known and patients and not known & patients:
-            raise DataError(
-                f"{file} shares no patient with the events: it has ids such as {min(patients)!r}, and they "
-                f"have {min(known)!r}. Check which column is its `patient_id`."
-            )
 
 
 def _ids_by_file(tables: list[Table], column: str) -> dict[str, set[str]]:
@@ -69,7 +46,3 @@ def _ids_by_file(tables: list[Table], column: str) -> dict[str, set[str]]:
         if column in table.rows:
             ids.setdefault(table.file, set()).update(table.rows[column].cat.categories.tolist())
     return ids
-
-
-def _bare(name: str) -> str:
-    return name.removesuffix(".0").lstrip("0")
