@@ -1,0 +1,115 @@
+# %% [markdown]
+# # Primer: from entropy to a sparse layer
+#
+# A neural network usually gives every input some weight, which makes it hard to say which inputs matter. ECNN
+# makes its first layer choose: each weight should end at 0 or at 1. This primer shows how, on a toy example.
+#
+# :::{admonition} Objectives
+# - Read entropy as a penalty on indecision.
+# - Watch it cut the links of codes that carry no signal.
+# - Compute the paper's importance by hand.
+# :::
+
+# %% tags=["parameters"]
+profile = None  # "smoke", "quick" (the default) or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+params = None  # a YAML file of parameters; any of them can also be set in this cell
+seed = None
+
+# %% tags=["hide-input"]
+from ehr_ensembles.report.chapter import open_chapter
+
+chapter = open_chapter("primer_entropy", globals())
+parameters = chapter.parameters
+
+# %% tags=["hide-input"]
+import numpy as np
+import pandas as pd
+from scipy.special import entr, expit
+
+from ehr_ensembles import ECNNClassifier
+from ehr_ensembles.report.figures import primers as figures
+
+chapter.figure(figures.layers, caption="ECNN. Only the first layer, in blue, is bounded and penalised.")
+
+# %% [markdown]
+# ## A hill between 0 and 1
+#
+# The entropy of a coin is highest when the coin is fair, and lowest when it always lands the same way. Treat a
+# weight $w$ as such a coin, and add its entropy to the loss. A small offset keeps the slope finite at the ends.
+
+# %%
+w = np.linspace(0, 1, 101)
+entropy = entr(w + 0.1) + entr(1 - w + 0.1)
+
+# %% tags=["hide-input"]
+chapter.figure(
+    figures.entropy_hill,
+    pd.DataFrame({"weight": w, "entropy": entropy}),
+    caption="Training rolls each weight downhill, to whichever end is nearer.",
+)
+
+# %% [markdown]
+# All weights start near 0. A weight reaches the other side only if its code improves the predictions enough to
+# push it over the hill. That is the selection.
+#
+# ## A toy cohort
+#
+# We make up counts of thirty codes. Code 3 raises the risk, code 11 lowers it, and the others are noise.
+
+# %%
+rng = np.random.default_rng(parameters.seed)
+counts = rng.poisson(0.3, (3000, 30))
+outcome = rng.random(3000) < expit(2 * (counts[:, 3] > 0) - 2 * (counts[:, 11] > 0))
+free = ECNNClassifier(penalty=0, random_state=parameters.seed).fit(counts, outcome)
+penalised = ECNNClassifier(random_state=parameters.seed).fit(counts, outcome)
+
+# %% tags=["hide-input"]
+chapter.figure(
+    figures.first_layers,
+    {"Without the penalty": free.weights_[-1], "With the penalty": penalised.weights_[-1]},
+    caption="The first layer after training: one row a code, one column a hidden unit.",
+)
+
+# %% [markdown]
+# No weight is negative, yet a protective code can be kept: the next layer gives its units a minus sign.
+#
+# ## From weights to a ranking
+#
+# A code's importance is the mean of its row less the variance, divided by the largest mean. It is averaged
+# over five *snapshots* of the network, taken during one training run.
+
+# %%
+mean, variance = penalised.weights_.mean(axis=2), penalised.weights_.var(axis=2)
+importance = ((mean - variance) / mean.max(axis=1, keepdims=True)).mean(axis=0)
+
+# %% tags=["hide-input"]
+ranked = pd.DataFrame({"by hand": importance, "from the estimator": penalised.feature_importances_})
+chapter.table(ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(), "The four most important.")
+
+# %% [markdown]
+# ## Take-aways
+#
+# - The penalty does not know which codes matter. It sets a toll that only useful codes can pay.
+# - Weights at 0 and 1 show that the penalty worked, not that the right codes were kept. For that one needs a
+#   known truth, as here.
+#
+# ## Exercises
+#
+# **1.** Raise the penalty step by step. How many codes stay connected?
+
+# %% tags=["solution"]
+for penalty in (0.001, 0.015, 1.0):
+    model = ECNNClassifier(penalty, random_state=parameters.seed).fit(counts, outcome)
+    chapter.say(f"Penalty {penalty:g}: {(model.connections_ != 'disconnected').sum()} connected.")
+
+# %% [markdown]
+# **2.** Two codes have the same mean weight, one half. One has every weight at one half; the other has half of
+# them at 1 and half at 0. Which is more important?
+
+# %% tags=["solution"]
+even, split = np.full(50, 0.5), np.repeat([0.0, 1.0], 25)
+chapter.say(
+    f"Mean less variance is {even.mean() - even.var():.2f} for the first and {split.mean() - split.var():.2f} for "
+    "the second. The score prefers a code that every unit uses."
+)

@@ -1,0 +1,142 @@
+# %% [markdown]
+# # Primer: from events to spaces and forests
+#
+# A health record is a long list of rare things. Two patients with the same illness may share no code at all,
+# because one has "fever" where the other has "pyrexia". This primer shows, on a toy example, how semantic
+# spaces bridge that gap and how a forest uses them.
+#
+# :::{admonition} Objectives
+# - Explain why events that keep the same company get similar vectors.
+# - Turn an episode into one vector.
+# - Tell the first paper's three strategies apart.
+# :::
+
+# %% tags=["parameters"]
+profile = None  # "smoke", "quick" (the default) or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+params = None  # a YAML file of parameters; any of them can also be set in this cell
+seed = None
+
+# %% tags=["hide-input"]
+from ehr_ensembles.report.chapter import open_chapter
+
+chapter = open_chapter("primer_spaces", globals())
+parameters = chapter.parameters
+
+# %% tags=["hide-input"]
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics.pairwise import cosine_similarity
+
+from ehr_ensembles import DiverseForestClassifier, SemanticSpaces
+from ehr_ensembles.report.figures import primers as figures
+
+chapter.figure(figures.pipeline, caption="The first paper's method, from left to right.")
+
+# %% [markdown]
+# ## A toy clinic
+#
+# Our made-up clinic sees two illnesses. Each episode records three of its illness's six events.
+
+# %%
+illnesses = {
+    "infection": ["fever", "pyrexia", "cough", "culture", "penicillin", "amoxicillin"],
+    "fracture": ["fall", "tumble", "swelling", "x-ray", "cast", "splint"],
+}
+rng = np.random.default_rng(parameters.seed)
+truth = rng.choice(list(illnesses), 2000)
+episodes = pd.Series([rng.choice(illnesses[illness], 3, replace=False) for illness in truth])
+events = episodes.explode().rename_axis("episode_id").reset_index(name="code").assign(type="event")
+
+# %% [markdown]
+# ## Events become vectors
+#
+# word2vec moves each event's vector until it predicts the events within a *window* around it. It never sees
+# the illnesses. With two dimensions we can draw the result; the paper uses two hundred.
+
+# %%
+spaces = SemanticSpaces(windows=[2, 1], dimensions=2, random_state=parameters.seed).fit(events)
+vectors = pd.DataFrame(spaces.vectors_.vectors[0], spaces.codes_.get_level_values("code"), ["x", "y"])
+
+# %% tags=["hide-input"]
+illness_of = {event: illness for illness, listed in illnesses.items() for event in listed}
+chapter.figure(
+    figures.space,
+    vectors.assign(illness=vectors.index.map(illness_of)),
+    caption="The twelve events. We coloured them by illness afterwards.",
+)
+
+# %% [markdown]
+# ## Episodes become sums
+#
+# An episode's vector is the sum of its events' vectors. Episodes with no event in common can then still lie
+# close together.
+
+# %%
+first = vectors.loc[["fever", "cough", "penicillin"]].sum()
+second = vectors.loc[["pyrexia", "culture", "amoxicillin"]].sum()
+third = vectors.loc[["fall", "x-ray", "cast"]].sum()
+alike, unlike = cosine_similarity([first], [second, third])[0]
+
+# %% tags=["hide-input"]
+chapter.say(
+    f"The two infections have a cosine similarity of {alike:.2f}; the first and the fracture, {unlike:.2f}. "
+    "By their counts, both pairs would score 0."
+)
+
+# %% [markdown]
+# ## Trees vote
+#
+# A decision tree asks a series of questions, such as "is the first dimension above 0.4?". One tree is erratic,
+# so a forest grows many, each on a random resample of the episodes, and lets them vote.
+#
+# Another window gives another space. The first paper asks which columns of these spaces a tree should see.
+
+# %% tags=["hide-input"]
+chapter.figure(
+    figures.strategies,
+    caption="Five trees and three spaces. The coloured columns are those that a tree sees.",
+)
+
+# %% [markdown]
+# We label only three episodes of each illness, and test on the rest. The spaces have already learnt from all
+# the unlabelled ones.
+
+# %%
+labelled = np.concatenate([np.flatnonzero(truth == illness)[:3] for illness in illnesses])
+rest = np.setdiff1d(np.arange(len(truth)), labelled)
+X = spaces.transform(events)
+forest = DiverseForestClassifier("rdr-all", n_spaces=2, n_estimators=100, random_state=parameters.seed)
+accuracy = forest.fit(X[labelled], truth[labelled]).score(X[rest], truth[rest])
+
+# %% tags=["hide-input"]
+chapter.say(f"The forest is right in {accuracy:.0%} of the other episodes.")
+
+# %% [markdown]
+# ## Take-aways
+#
+# - A semantic space is learnt without labels, from which events occur together.
+# - It helps most when labels are few and many events mean the same.
+# - A sum forgets which events went into it. [Part I](strategy_comparison.ipynb) shows what that costs.
+#
+# ## Exercises
+#
+# **1.** How well does a forest on plain counts do with the same six labels?
+
+# %% tags=["solution"]
+counts = spaces.count(events)
+plain = RandomForestClassifier(random_state=parameters.seed).fit(counts[labelled], truth[labelled])
+chapter.say(f"It is right in {plain.score(counts[rest], truth[rest]):.0%} of the other episodes.")
+
+# %% [markdown]
+# **2.** Now predict whether an episode has "penicillin", from 200 labels. Which representation wins, and why?
+
+# %% tags=["solution"]
+given = (events["code"] == "penicillin").groupby(events["episode_id"]).any().to_numpy()
+on_sums = forest.fit(X[:200], given[:200]).score(X[200:], given[200:])
+on_counts = plain.fit(counts[:200], given[:200]).score(counts[200:], given[200:])
+chapter.say(
+    f"Sums: {on_sums:.0%}. Counts: {on_counts:.0%}. The space was trained to make penicillin resemble its "
+    "companions, and now the label depends on telling them apart."
+)

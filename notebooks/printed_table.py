@@ -1,0 +1,93 @@
+# %% [markdown]
+# # The first paper's p-values, recomputed
+#
+# The first paper's records are closed, but its Table 3 prints every score. That is enough to check its
+# statistics, and ours. This chapter uses those printed figures and no records.
+#
+# :::{admonition} Objectives
+# - Recompute a Friedman test and its post-hoc tests from a published table.
+# - See how ties and rounding move a p-value.
+# :::
+
+# %% tags=["parameters"]
+profile = None  # "smoke", "quick" (the default) or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+params = None  # a YAML file of parameters; any of them can also be set in this cell
+
+# %% tags=["hide-input"]
+from ehr_ensembles.report.chapter import open_chapter
+
+chapter = open_chapter("printed_table", globals())
+parameters = chapter.parameters
+
+# %% tags=["hide-input"]
+import pandas as pd
+from scipy.stats import friedmanchisquare
+
+from ehr_ensembles import bergmann_hommel, friedman
+from ehr_ensembles.evaluation.ranks import friedman_of_ranks, task_ranks
+from ehr_ensembles.report.published import PRINTED_PVALUES, table_3
+
+# %% [markdown]
+# ## Four p-values
+#
+# The table has one row for each task, and one column for each strategy.
+
+# %%
+accuracy, auc_ranks = table_3("accuracy"), table_3("auc_rank")
+pairs = bergmann_hommel(accuracy)
+recomputed = {
+    "Accuracy, all three": friedman(accuracy).pvalue,
+    "Accuracy, RDR-ALL against FDR": pairs.loc["RDR-ALL", "FDR"],
+    "Accuracy, RDR-ALL against RDR-FS": pairs.loc["RDR-ALL", "RDR-FS"],
+    "AUC, all three": friedman_of_ranks(auc_ranks.mean(), len(auc_ranks)).pvalue,
+}
+
+# %% tags=["hide-input"]
+both = pd.DataFrame({"printed": PRINTED_PVALUES, "recomputed": pd.Series(recomputed).map("{:.5f}".format)})
+chapter.table(both.rename_axis("test").reset_index(), "The paper's p-values and ours.", "pvalues")
+
+# %% [markdown]
+# ## What the paper leaves unsaid
+#
+# Three details have to be right for the figures to agree.
+
+# %% tags=["hide-input"]
+corrected = friedmanchisquare(*accuracy.to_numpy().T).pvalue
+chapter.say(
+    f"First, the test makes no correction for ties. SciPy's does, and gives p = {corrected:.5f} for accuracy."
+)
+chapter.say(
+    "Second, the AUC test needs the printed ranks. The scores are rounded into ties that the ranks do not "
+    f"have, and give p = {friedman(table_3('auc')).pvalue:.4f}."
+)
+printed, ours = table_3("accuracy_rank").stack(), task_ranks(accuracy).stack()
+for task, strategy in printed.index[printed != ours]:
+    chapter.say(
+        f"Third, the accuracy test needs the scores. In task {task} the table gives {strategy} the rank "
+        f"{printed[task, strategy]}, where its score has the rank {ours[task, strategy]}."
+    )
+
+# %% [markdown]
+# ## Take-aways
+#
+# - A table of all scores lets anyone check a paper's statistics, even when its data are closed.
+# - A test's name does not define it. Two libraries can give different p-values for "the Friedman test".
+#
+# ## Exercises
+#
+# **1.** Would the lead of RDR-ALL over FDR have survived Bonferroni's correction for three pairs?
+
+# %% tags=["solution"]
+from scipy.stats import norm
+
+ranks = friedman(accuracy).mean_ranks
+z = (ranks["FDR"] - ranks["RDR-ALL"]) / (3 * 4 / (6 * len(accuracy))) ** 0.5
+chapter.say(f"Unadjusted, p = {2 * norm.sf(z):.3f}. Multiplied by three, it is {6 * norm.sf(z):.3f}.")
+
+# %% [markdown]
+# **2.** Leave out each task in turn. How often does that lead stay significant?
+
+# %% tags=["solution"]
+without = [bergmann_hommel(accuracy.drop(task)).loc["RDR-ALL", "FDR"] for task in accuracy.index]
+chapter.say(f"In {sum(p < 0.05 for p in without)} of {len(without)} cases.")

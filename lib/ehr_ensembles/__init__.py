@@ -9,6 +9,7 @@ _HOMES = {
     "DataError": "errors",
     "SemanticSpaces": "models.spaces",
     "DiverseForestClassifier": "models.forest",
+    "MixedForestClassifier": "models.mixed_forest",
     "ECNNClassifier": "models.ecnn",
     "ECNNSelector": "models.selector",
     "oob_permutation_importance": "models.importance",

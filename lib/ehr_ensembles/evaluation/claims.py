@@ -87,8 +87,28 @@ def as_good_as(scores: pd.DataFrame, method: str, rival: str) -> list[Finding]:
 
 
 def reaches(findings: list[Finding], margin: float, significant: bool = False) -> list[Finding]:
-    """Judge an aim: a mean lead of at least `margin` and, if asked, a significant one."""
-    met = [found.difference >= margin and (found.verdict == HOLDS or not significant) for found in findings]
+    """Judge an aim on the first metric: a mean lead of at least `margin` and, if asked, a significant one."""
+    first = findings[0]
+    is_met = first.difference >= margin and (first.verdict == HOLDS or not significant)
     return [
-        replace(found, verdict=MET if is_met else MISSED) for found, is_met in zip(findings, met, strict=True)
+        replace(first, verdict=MET if is_met else MISSED),
+        *(replace(other, verdict="") for other in findings[1:]),
+    ]
+
+
+def strongest(scores: pd.DataFrame, methods: list[str], metric: str = "accuracy") -> str:
+    return by_task(scores, metric)[methods].mean().idxmax()
+
+
+def ranks_first(scores: pd.DataFrame, method: str) -> list[Finding]:
+    """Judge the aim of the best mean rank, significant or not."""
+    findings = leads_across_tasks(
+        scores, method, [name for name in scores["method"].unique() if name != method]
+    )
+    ranks = {found.metric: task_ranks(by_task(scores, found.metric)).mean() for found in findings}
+    return [
+        replace(
+            found, verdict=MET if ranks[found.metric][method] < ranks[found.metric][found.rival] else MISSED
+        )
+        for found in findings
     ]

@@ -161,13 +161,24 @@ def by_subgroup(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
     return _stack(tables, "subgroup")
 
 
-def score_sheet(cohort: Cohort, recipe: Recipe) -> tuple[pd.DataFrame, float]:
+def score_sheet(cohort: Cohort, recipe: Recipe) -> pd.DataFrame:
     """The ten-code model fitted on the whole cohort: each code's points, and the points to start from."""
     sample = _balanced(cohort, np.ones(len(cohort.y), bool))
     model = cached(fitted, recipe.candidates[0], cohort.counts[sample][:, recipe.columns], cohort.y[sample])
-    sheet = cohort.codes.iloc[recipe.columns[model.panel_]][["code", "description", "n_patients"]]
-    sheet = sheet.assign(points=model.coefficients_.round(2)).sort_values("points", ascending=False)
-    return sheet, round(float(model.intercept_ + logit(cohort.y.mean())), 2)
+    codes = cohort.codes.iloc[recipe.columns[model.panel_]][["code", "description", "n_patients"]]
+    start = {
+        "code": "",
+        "description": "Starting points, for everyone",
+        "n_patients": cohort.rows["patient"].nunique(),
+        "points": model.intercept_ + logit(cohort.y.mean()),
+    }
+    sheet = pd.concat(
+        [
+            pd.DataFrame([start]),
+            codes.assign(points=model.coefficients_).sort_values("points", ascending=False),
+        ]
+    )
+    return sheet.round(2).reset_index(drop=True)
 
 
 def _stack(tables: Mapping[str, pd.DataFrame], name: str) -> pd.DataFrame:

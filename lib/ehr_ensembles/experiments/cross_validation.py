@@ -24,9 +24,7 @@ def on_spaces(model: Any, spaces: Spaces, unit_length: bool = False) -> Method:
     return lambda task: (model, spaces.of(task).embed(task.counts, unit_length))
 
 
-def cross_validate(
-    study: Detection, methods: Mapping[str, Method], n_folds: int | None = None
-) -> pd.DataFrame:
+def cross_validate(study: Detection, methods: Mapping[str, Method]) -> pd.DataFrame:
     """Scores by `task`, `method`, `fold` and `metric`. Forests of our own also score their single trees."""
     parameters = study.parameters
 
@@ -38,7 +36,7 @@ def cross_validate(
                 X,
                 task.y,
                 task.groups,
-                n_folds or parameters.folds,
+                parameters.folds,
                 parameters.seed,
             )
 

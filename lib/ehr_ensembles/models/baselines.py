@@ -23,9 +23,10 @@ def l1_logistic_regression(seed: int) -> list[Pipeline]:
 
 
 def tfidf_logistic_regression(seed: int) -> list[Pipeline]:
-    settings = ((100, 1), (100, 0), (10, 1), (1000, 1))
+    settings = ((None, 1, 1), ("l2", 100, 0), ("l2", 100, 1), (None, 0.3, 1))
     return [
-        make_pipeline(TfidfTransformer(sublinear_tf=True), _liblinear(*setting, seed)) for setting in settings
+        make_pipeline(TfidfTransformer(norm=norm, sublinear_tf=True), _liblinear(C, l1_ratio, seed))
+        for norm, C, l1_ratio in settings
     ]
 
 
@@ -45,7 +46,7 @@ def boosting(seed: int, small_tasks: bool = False) -> list[Any]:
         "random_state": seed,
     }
     if small_tasks:
-        settings = [(100, 0.1, 8, 3), (100, 0.1, 4, 2), (100, 0.1, 8, 8), (100, 0.05, 16, 5)]
+        settings = [(100, 0.1, 4, 2), (100, 0.1, 8, 3), (100, 0.1, 8, 8), (100, 0.05, 16, 5)]
     else:
         settings = [(300, 0.03, 48, 10), (200, 0.05, 4, 20), (400, 0.05, 16, 10), (400, 0.02, 64, 5)]
     return [

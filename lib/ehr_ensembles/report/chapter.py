@@ -111,9 +111,9 @@ class Chapter:
         display({"image/png": image}, raw=True, metadata={"image/png": {"alt": alt}})
         self._show(markup.paragraph(caption, "result-caption"))
 
-    def leaks(self, table: pd.DataFrame, folded: bool = False) -> None:
+    def leaks(self, table: pd.DataFrame, folded: bool = False, save_as: str = "likely_leaks") -> None:
         """Flag the codes that alone almost determine a label."""
-        self.save("likely_leaks", table)
+        self.save(save_as, table)
         if table.empty:
             self.say("No single code almost determines the label.")
             return
@@ -140,12 +140,20 @@ class Chapter:
             if found is first:
                 lines.append(f"Here: {lead} against {found.rival}{test}.")
             else:
-                lines.append(f"Beside it: {lead} against {found.rival}{test}; {found.verdict}.")
+                verdict = f"; {found.verdict}" if found.verdict else ""
+                lines.append(f"Beside it: {lead} against {found.rival}{test}{verdict}.")
         title = (
             f"<strong>{markup.escape(claim.statement)}</strong>: {markup.badge(first.verdict)} on these data."
         )
         details = "<br>".join(map(markup.escape, lines))
         self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')
+
+    def wrong_and_right(self, aucs: Mapping[str, float], save_as: str) -> None:
+        """The scores of a pitfall; the last is the right one."""
+        table = pd.DataFrame(
+            {"way": ["wrong"] * (len(aucs) - 1) + ["right"], "how": list(aucs), "auc": aucs.values()}
+        )
+        self.table(table, "", save_as)
 
     def recap(self) -> None:
         """This chapter's verdicts, for its take-aways."""

@@ -72,6 +72,8 @@ def _formatter(column: str) -> Callable[[Any], str]:
             return "–"
         if "pvalue" in column:
             return p_value(value)
+        if column == "points":
+            return _minus(f"{value:+.2f}")
         if column == "chosen_in":
             return f"{value:.0%}"
         if isinstance(value, int):

@@ -36,6 +36,12 @@ PREDICTION_MEANS = pd.DataFrame.from_dict(
     orient="index",
     columns=["accuracy", "auc"],
 )
+PRINTED_PVALUES = {
+    "Accuracy, all three": "0.0023",
+    "Accuracy, RDR-ALL against FDR": "0.04122",
+    "Accuracy, RDR-ALL against RDR-FS": "0.00156",
+    "AUC, all three": "0.2540",
+}
 
 
 def table_3(quantity: str) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Summaries of tidy scores, laid out as the papers lay them out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -78,3 +78,26 @@ def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "a
 def _spread(runs: pd.Series) -> str:
     mean, low, high, _ = estimate(runs, PROTOCOL_OVERLAP)
     return "–" if pd.isna(low) else f"{mean:.3f} ± {runs.std():.3f} ({max(low, 0):.3f}–{min(high, 1):.3f})"
+
+
+def with_intervals(table: pd.DataFrame, by: str = "model") -> pd.DataFrame:
+    """One row a metric and one column per value of `by`, from rows of `metric`, `value`, `low` and `high`."""
+    cells = table.assign(
+        metric=table["metric"].map(heading),
+        cell=[
+            f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})" if pd.notna(row.value) else "–"
+            for row in table.itertuples()
+        ],
+    )
+    wide = cells.pivot(index="metric", columns=by, values="cell")
+    return wide.loc[cells["metric"].unique(), cells[by].unique()].rename_axis(columns=None).reset_index()
+
+
+def side_by_side(variants: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One row a method: its mean accuracy and AUC under each of several conditions."""
+    columns = {
+        f"{heading(metric)}, {name}": by_task(scores, metric).mean().apply(score, metric=metric)
+        for metric in ("accuracy", "auc")
+        for name, scores in variants.items()
+    }
+    return pd.DataFrame(columns).rename_axis("method").reset_index()

@@ -1,0 +1,117 @@
+"""Diagrams and toy figures for the primers."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ehr_ensembles.report.theme import BLUE, GREEN, GREY, INK, ORANGE, SKY, colour, panels
+
+
+def _box(ax: Axes, x: float, y: float, text: str, edge: str = GREY) -> None:
+    frame = {"boxstyle": "round,pad=0.45", "facecolor": "white", "edgecolor": edge, "linewidth": 1.5}
+    ax.text(x, y, text, ha="center", va="center", bbox=frame, zorder=3)
+
+
+def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float]) -> None:
+    ax.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": INK})
+
+
+def pipeline() -> Figure:
+    """Events go into three semantic spaces; each gives an episode one vector; trees on those vectors vote."""
+    figure, ax = panels(height=2.5)
+    ax.set(xlim=(0, 10), ylim=(-1.5, 1.5))
+    ax.axis("off")
+    _box(ax, 0.85, 0, "An episode:\nfever, cough,\namoxicillin")
+    for y, window, edge in ((1, 2, BLUE), (0, 4, ORANGE), (-1, 20, GREEN)):
+        for x, text in ((3.15, f"Space,\nwindow {window}"), (5.25, "Sum of\nvectors"), (7.2, "Trees")):
+            _box(ax, x, y, text, edge)
+        for start, end in (
+            ((1.75, 0.3 * y), (2.4, y)),
+            ((3.9, y), (4.65, y)),
+            ((5.85, y), (6.7, y)),
+            ((7.7, y), (8.7, 0.2 * y)),
+        ):
+            _arrow(ax, start, end)
+    _box(ax, 9.2, 0, "Vote")
+    return figure
+
+
+def space(points: pd.DataFrame) -> Figure:
+    """The toy events in a space of two dimensions, as arrows: those of one illness point the same way."""
+    figure, ax = panels(height=3.4)
+    for (_, events), shade in zip(points.groupby("illness"), (BLUE, ORANGE, GREEN), strict=False):
+        for event in events.itertuples():
+            ax.annotate("", (event.x, event.y), (0, 0), arrowprops={"arrowstyle": "->", "color": shade})
+        ax.plot(events["x"], events["y"], "o", color=shade, markersize=3, label="\n".join(events.index))
+    ax.plot(0, 0, "+", color=INK)
+    ax.set(xlabel="First dimension", ylabel="Second dimension", aspect="equal")
+    ax.margins(0.15)
+    figure.legend(loc="outside right center", frameon=False, labelspacing=1.2)
+    return figure
+
+
+def strategies() -> Figure:
+    """Grids of trees by columns in three blocks: FDR picks a few anywhere, RDR-FS a few in one block, RDR-ALL a whole block."""
+    rng, (figure, axes) = np.random.default_rng(1), panels(3, height=2.1, sharey=True)
+    for ax, name in zip(axes, ("FDR", "RDR-FS", "RDR-ALL"), strict=True):
+        for tree, block in enumerate([0, 2, 1, 2, 0]):
+            seen = {
+                "FDR": rng.choice(27, 5, replace=False),
+                "RDR-FS": 9 * block + rng.choice(9, 3, replace=False),
+            }
+            ax.barh(tree + 1, 0.85, 0.7, np.arange(27), color="#e8e8e8", linewidth=0)
+            ax.barh(
+                tree + 1, 0.85, 0.7, seen.get(name, 9 * block + np.arange(9)), color=colour(name), linewidth=0
+            )
+        ax.vlines([8.92, 17.92], 0.5, 5.5, color=INK, linewidth=0.8)
+        ax.set_xticks([4.5, 13.5, 22.5], ["1", "2", "3"])
+        ax.set(title=name, xlabel="Columns, by space", ylim=(5.5, 0.5), yticks=range(1, 6))
+        ax.grid(False)
+    axes[0].set_ylabel("Tree")
+    return figure
+
+
+def entropy_hill(curve: pd.DataFrame) -> Figure:
+    """Entropy against a weight is a hill with its top at one half; arrows lead down to 0 and to 1."""
+    figure, ax = panels(height=2.6)
+    ax.plot(curve["weight"], curve["entropy"], color=BLUE)
+    height = np.interp([0.3, 0.12], curve["weight"], curve["entropy"]) - 0.04
+    _arrow(ax, (0.3, height[0]), (0.12, height[1]))
+    _arrow(ax, (0.7, height[0]), (0.88, height[1]))
+    ax.set(xlabel="Weight", ylabel="Entropy penalty")
+    return figure
+
+
+def layers() -> Figure:
+    """Codes feed a bounded first layer, in which most links are cut, then a hidden layer and one output."""
+    figure, ax = panels(height=2.6)
+    ax.set(xlim=(-1.3, 3.5), ylim=(-3.6, 3))
+    ax.axis("off")
+    units = [np.arange(n) - (n - 1) / 2 for n in (6, 4, 3, 1)]
+    kept = {5: [0, 1, 2, 3], 3: [1, 2]}
+    for code, y in enumerate(units[0]):
+        label = {5: "fully connected", 3: "partially connected"}.get(code, "disconnected")
+        ax.text(-0.12, y, label, ha="right", va="center", color=INK if code in kept else GREY)
+        for unit in kept.get(code, []):
+            ax.plot([0, 1], [y, units[1][unit]], color=BLUE)
+    for x in (1, 2):
+        for start in units[x]:
+            for end in units[x + 1]:
+                ax.plot([x, x + 1], [start, end], color="#cccccc", linewidth=0.8)
+    for x, (heights, title) in enumerate(zip(units, ("Codes", "50 sums", "30 units", "Risk"), strict=True)):
+        ax.plot(np.full(len(heights), x), heights, "o", color=SKY, markersize=10)
+        ax.text(x, -3.4, title, ha="center")
+    return figure
+
+
+def first_layers(weights: dict[str, np.ndarray]) -> Figure:
+    """Heat maps of the first layer without and with the penalty: with it, only the telling codes stay lit."""
+    figure, axes = panels(len(weights), height=2.9, sharey=True)
+    for ax, (title, layer) in zip(axes, weights.items(), strict=True):
+        image = ax.imshow(layer, cmap="viridis", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        ax.set(title=title, xlabel="Hidden unit")
+        ax.grid(False)
+    axes[0].set_ylabel("Code")
+    figure.colorbar(image, ax=axes, label="Weight")
+    return figure
