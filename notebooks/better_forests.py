@@ -34,7 +34,12 @@ parameters = chapter.parameters
 import pandas as pd
 
 from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.evaluation.claims import leads_across_tasks, ranks_first, reaches, strongest
+from ehr_ensembles.evaluation.claims import (
+    leads_across_tasks,
+    ranks_first,
+    reaches,
+    strongest,
+)
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.experiments.better_forests import (
     BASELINES,
@@ -50,7 +55,15 @@ from ehr_ensembles.experiments.strategy_comparison import task_leaks
 from ehr_ensembles.report import tables
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over
 
-settings = ["windows", "dimensions", "trees", "folds", "tuning_trials", "ablation_trees", "ablation_folds"]
+settings = [
+    "windows",
+    "dimensions",
+    "trees",
+    "folds",
+    "tuning_trials",
+    "ablation_trees",
+    "ablation_folds",
+]
 records = chapter.load("detection", settings)
 
 # %% [markdown]
@@ -76,12 +89,27 @@ chapter.figure(
 )
 
 # %% tags=["hide-input"]
-chapter.table(tables.means(scores), "Means over tasks, with the mean rank in brackets.", "means")
-chapter.table(tables.scores_with_ranks(scores, "accuracy"), "Accuracy and rank in every task.", folded=True)
+chapter.table(
+    tables.means(scores),
+    "Means over tasks, with the mean rank in brackets.",
+    "means",
+)
+chapter.table(
+    tables.scores_with_ranks(scores, "accuracy"),
+    "Accuracy and rank in every task.",
+    folded=True,
+)
 chapter.leaks(task_leaks(study), folded=True)
-chapter.figure(critical_differences, scores, caption="A black bar joins methods that do not differ.")
+chapter.figure(
+    critical_differences,
+    scores,
+    caption="A black bar joins methods that do not differ.",
+)
 chapter.verdict("best_rank", ranks_first(scores, "mixed forest"))
-chapter.verdict("above_rdr_all", reaches(leads_across_tasks(scores, "mixed forest", ["RDR-ALL"]), 0.05, True))
+chapter.verdict(
+    "above_rdr_all",
+    reaches(leads_across_tasks(scores, "mixed forest", ["RDR-ALL"]), 0.05, True),
+)
 lead = leads_across_tasks(scores, "mixed forest", [strongest(scores, BASELINES)])
 chapter.verdict("above_baselines", reaches(lead, 0.02, True))
 
@@ -101,8 +129,13 @@ steps = {
     "nearness alone": {"nearness": 1},
     "unit length + counts + nearness": {"unit": 1, "counts": 1, "nearness": 4},
 }
-variants = {name: mixed_forest(small, spaces, views=odds, linear_share=0) for name, odds in steps.items()}
-ablation = cross_validate(small, variants | {"mixed forest": mixed_forest(small, spaces)})
+variants = {
+    name: mixed_forest(small, spaces, views=odds, linear_share=0)
+    for name, odds in steps.items()
+}
+ablation = cross_validate(
+    small, variants | {"mixed forest": mixed_forest(small, spaces)}
+)
 
 # %% tags=["hide-input"]
 chapter.save("ablation", ablation)
@@ -112,7 +145,9 @@ chapter.figure(
     "RDR-ALL",
     caption="Each change against plain sums. The last row adds the linear voters.",
 )
-chapter.table(tables.means(ablation), "The ablation: means over tasks, with the mean rank.")
+chapter.table(
+    tables.means(ablation), "The ablation: means over tasks, with the mean rank."
+)
 
 # %% [markdown]
 # ## Windows, or just seeds?
@@ -125,8 +160,15 @@ window, pools = compare_pools(small, spaces)
 
 # %% tags=["hide-input"]
 chapter.save("pools", pools)
-chapter.table(tables.means(pools), f"RDR-ALL with three pools. The first two use window {window}.")
-chapter.table(tables.rank_tests(pools), "Friedman's test, and each pair after adjustment.", folded=True)
+chapter.table(
+    tables.means(pools),
+    f"RDR-ALL with three pools. The first two use window {window}.",
+)
+chapter.table(
+    tables.rank_tests(pools),
+    "Friedman's test, and each pair after adjustment.",
+    folded=True,
+)
 
 # %% [markdown]
 # ## Without the target's own words
@@ -144,10 +186,17 @@ if changed:
 
 # %% tags=["hide-input"]
 if changed:
-    chapter.save("masking", pd.concat(masking, names=["notes"]).reset_index("notes"))
-    chapter.table(tables.side_by_side(masking), f"Means over tasks; {changed} of them had words to mask.")
+    chapter.save(
+        "masking", pd.concat(masking, names=["notes"]).reset_index("notes")
+    )
+    chapter.table(
+        tables.side_by_side(masking),
+        f"Means over tasks; {changed} of them had words to mask.",
+    )
 else:
-    chapter.say("No note in these records uses a word of its target's name, so there is nothing to mask.")
+    chapter.say(
+        "No note in these records uses a word of its target's name, so there is nothing to mask."
+    )
 
 # %% [markdown]
 # ## A second source
@@ -157,18 +206,26 @@ else:
 # %% tags=["hide-input"]
 if parameters.second_source():
     elsewhere = define_tasks(
-        chapter.load("detection", source=parameters.second_source()), parameters.for_other_source()
+        chapter.load("detection", source=parameters.second_source()),
+        parameters.for_other_source(),
     )
-    second = cross_validate(elsewhere, contenders(elsewhere, train_spaces(elsewhere)))
+    second = cross_validate(
+        elsewhere, contenders(elsewhere, train_spaces(elsewhere))
+    )
     chapter.save("second_source", second)
     chapter.table(
-        tables.means(second), f"The same five methods on {len(elsewhere.tasks)} tasks of the second source."
+        tables.means(second),
+        f"The same five methods on {len(elsewhere.tasks)} tasks of the second source.",
     )
     chapter.leaks(task_leaks(elsewhere), folded=True, save_as="second_source_leaks")
-    lead = leads_across_tasks(second, "mixed forest", [strongest(second, BASELINES)])
+    lead = leads_across_tasks(
+        second, "mixed forest", [strongest(second, BASELINES)]
+    )
     chapter.verdict("second_source", reaches(lead, 0))
 else:
-    chapter.say("This run has no second source. The parameter second_data names one.")
+    chapter.say(
+        "This run has no second source. The parameter second_data names one."
+    )
 
 # %% [markdown]
 # ## Take-aways
@@ -188,16 +245,21 @@ chapter.recap()
 # %% tags=["solution"]
 accuracy = by_task(scores, "accuracy")
 size = pd.Series({task.name: len(task.y) for task in study.tasks})
-half = (size.rank(method="first") > len(size) / 2).map({False: "smaller half", True: "larger half"})
+half = (size.rank(method="first") > len(size) / 2).map(
+    {False: "smaller half", True: "larger half"}
+)
 gain = (accuracy["mixed forest"] - accuracy["boosting"]).groupby(half).mean()
 chapter.table(
-    gain.rename_axis("tasks").reset_index(name="gain in accuracy"), "The mixed forest less boosting."
+    gain.rename_axis("tasks").reset_index(name="gain in accuracy"),
+    "The mixed forest less boosting.",
 )
 
 # %% [markdown]
 # **2.** Give the whole vote to the two linear voters. How much do the trees add?
 
 # %% tags=["solution"]
-linear = cross_validate(small, {"linear voters alone": mixed_forest(small, spaces, linear_share=1)})
+linear = cross_validate(
+    small, {"linear voters alone": mixed_forest(small, spaces, linear_share=1)}
+)
 both = pd.concat([ablation[ablation["method"] == "mixed forest"], linear])
 chapter.table(tables.means(both), "Means over tasks, with the mean rank.")

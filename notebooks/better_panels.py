@@ -39,7 +39,9 @@ from ehr_ensembles.report import tables
 from ehr_ensembles.report.figures.clinical import panel_sizes as sizes_figure
 from ehr_ensembles.report.figures.prediction import runs
 
-records = chapter.load("prediction", ["repeats", "ecnn_epochs", "tuning_trials", "panel_sizes"])
+records = chapter.load(
+    "prediction", ["repeats", "ecnn_epochs", "tuning_trials", "panel_sizes"]
+)
 
 # %% [markdown]
 # ## All codes
@@ -61,16 +63,30 @@ on_all = protocol.evaluate(
     }
 )
 trivial = {"event count + age + sex": better_panels.demographic_model()}
-on_all = pd.concat([on_all, protocol.evaluate(trivial, features=better_panels.demographics(cohort))])
+on_all = pd.concat(
+    [
+        on_all,
+        protocol.evaluate(trivial, features=better_panels.demographics(cohort)),
+    ]
+)
 
 # %% tags=["hide-input"]
-chapter.table(cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True)
+chapter.table(
+    cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True
+)
 chapter.leaks(cohort_leaks(cohort))
 chapter.figure(
-    runs, on_all, caption="A dot is a run; a diamond is the mean, with its corrected 95% interval."
+    runs,
+    on_all,
+    caption="A dot is a run; a diamond is the mean, with its corrected 95% interval.",
 )
-chapter.table(tables.run_summaries(on_all), "Mean ± sd (95% interval) over runs.", "all_codes")
-chapter.verdict("matches_boosting", reaches(leads_across_runs(on_all, "ECNN", "boosting", ("auc",)), 0))
+chapter.table(
+    tables.run_summaries(on_all), "Mean ± sd (95% interval) over runs.", "all_codes"
+)
+chapter.verdict(
+    "matches_boosting",
+    reaches(leads_across_runs(on_all, "ECNN", "boosting", ("auc",)), 0),
+)
 
 # %% [markdown]
 # ## Panels
@@ -78,7 +94,9 @@ chapter.verdict("matches_boosting", reaches(leads_across_runs(on_all, "ECNN", "b
 # Every selector sees the same training folds, and every panel goes to the same logistic regression.
 
 # %%
-selections = better_panels.select_panels(protocol, better_panels.selectors(parameters))
+selections = better_panels.select_panels(
+    protocol, better_panels.selectors(parameters)
+)
 on_panels = better_panels.score_panels(protocol, selections)
 
 # %% tags=["hide-input"]
@@ -104,7 +122,9 @@ chapter.table(
 ours, *peers = (f"{name}, 10 codes" for name in selections)
 lead = leads_across_runs(on_panels, ours, "forest permutation, 10 codes", ("auc",))
 chapter.verdict("above_forest_ten", reaches(lead, 0.015))
-lead = leads_across_runs(on_panels, ours, strongest(on_panels, peers, "auc"), ("auc",))
+lead = leads_across_runs(
+    on_panels, ours, strongest(on_panels, peers, "auc"), ("auc",)
+)
 chapter.verdict("loses_to_no_peer", reaches(lead, 0))
 
 # %% [markdown]
@@ -137,9 +157,20 @@ chapter.recap()
 
 # %% tags=["solution"]
 full = on_all.query("method == 'ECNN' and metric == 'auc'")["value"].mean()
-smallest = summary[summary["auc"] >= full - 0.03].groupby("selector")["size"].min().map(str)
-answer = smallest.reindex(list(selections), fill_value="none tried").rename_axis("selector").reset_index()
-chapter.table(answer, f"The smallest panel with an AUC of {full - 0.03:.3f} or more.")
+smallest = (
+    summary[summary["auc"] >= full - 0.03]
+    .groupby("selector")["size"]
+    .min()
+    .map(str)
+)
+answer = (
+    smallest.reindex(list(selections), fill_value="none tried")
+    .rename_axis("selector")
+    .reset_index()
+)
+chapter.table(
+    answer, f"The smallest panel with an AUC of {full - 0.03:.3f} or more."
+)
 
 # %% [markdown]
 # **2.** Put `ECNNSelector` in a scikit-learn pipeline, and evaluate it with five codes.
@@ -150,9 +181,17 @@ from sklearn.pipeline import make_pipeline
 from ehr_ensembles import ECNNSelector
 from ehr_ensembles.models.baselines import logistic_regression
 
-selector = ECNNSelector(5, epochs_per_cycle=parameters.ecnn_epochs, random_state=parameters.seed)
+selector = ECNNSelector(
+    5, epochs_per_cycle=parameters.ecnn_epochs, random_state=parameters.seed
+)
 if all(len(panel) for panel in selections["ECNN selector"].panels[10]):
-    piped = protocol.evaluate({"pipeline": make_pipeline(selector, logistic_regression())})
-    chapter.table(tables.run_summaries(piped), "Mean ± sd (95% interval) over runs.")
+    piped = protocol.evaluate(
+        {"pipeline": make_pipeline(selector, logistic_regression())}
+    )
+    chapter.table(
+        tables.run_summaries(piped), "Mean ± sd (95% interval) over runs."
+    )
 else:
-    chapter.say("In some runs ECNN keeps no code on these data, so there is nothing to pass on.")
+    chapter.say(
+        "In some runs ECNN keeps no code on these data, so there is nothing to pass on."
+    )

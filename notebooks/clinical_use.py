@@ -59,12 +59,16 @@ performance = clinical_use.performance(cohort, predictions)
 # %% tags=["hide-input"]
 prevalence = float(f"{cohort.y.mean():.2g}")
 chapter.save("scores", clinical_use.fold_scores(cohort, predictions))
-chapter.table(cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True)
+chapter.table(
+    cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True
+)
 chapter.leaks(cohort_leaks(cohort))
 chapter.say(f"The prevalence of {cohort.outcome} is {100 * prevalence:g}%.")
 if "ten early codes" in models:
     early = " and ".join(cohort.parameters.early_types)
-    chapter.say(f"A third model, on ten early codes, uses only what is known on arrival: the types {early}.")
+    chapter.say(
+        f"A third model, on ten early codes, uses only what is known on arrival: the types {early}."
+    )
 chapter.table(
     tables.with_intervals(performance),
     "Five-fold cross-validation, with 95% intervals from resampling patients. A calibration slope of 1, and "
@@ -106,7 +110,9 @@ if later:
         "later_years",
     )
 else:
-    chapter.say("These records do not have enough patients in two separate spans of years.")
+    chapter.say(
+        "These records do not have enough patients in two separate spans of years."
+    )
 
 # %% [markdown]
 # ## Subgroups
@@ -125,7 +131,10 @@ chapter.figure(
     "Groups that are too small, or too nearly everyone, are left out.",
 )
 chapter.table(
-    groups[groups["metric"].isin(["auc", "observed_over_expected"])], "The numbers.", "subgroups", True
+    groups[groups["metric"].isin(["auc", "observed_over_expected"])],
+    "The numbers.",
+    "subgroups",
+    True,
 )
 
 # %% [markdown]
@@ -138,10 +147,15 @@ chapter.table(
 # %% tags=["hide-input"]
 for name in list(models)[1:]:
     sheet = clinical_use.score_sheet(cohort, models[name])
-    chapter.table(sheet, f"The model on {name}. Not for clinical use.", f"model_{name.replace(' ', '_')}")
+    chapter.table(
+        sheet,
+        f"The model on {name}. Not for clinical use.",
+        f"model_{name.replace(' ', '_')}",
+    )
 totals = range(-5, 4)
 risks = pd.DataFrame(
-    [["Risk", *(f"{expit(total):.0%}" for total in totals)]], columns=["total", *map(str, totals)]
+    [["Risk", *(f"{expit(total):.0%}" for total in totals)]],
+    columns=["total", *map(str, totals)],
 )
 chapter.table(risks, "From total points to risk.")
 
@@ -161,7 +175,9 @@ chapter.table(risks, "From total points to risk.")
 # %% tags=["solution"]
 corrected = predictions["ten codes"]
 uncorrected = undo_sampling(corrected, cohort.y.mean(), 0.5)
-chapter.say(f"It would report {uncorrected.mean():.0%}. Corrected, it reports {corrected.mean():.0%}.")
+chapter.say(
+    f"It would report {uncorrected.mean():.0%}. Corrected, it reports {corrected.mean():.0%}."
+)
 
 # %% [markdown]
 # **2.** A test catches 80% of outcomes and clears 80% of the others. How often is its alarm right in a
@@ -170,4 +186,6 @@ chapter.say(f"It would report {uncorrected.mean():.0%}. Corrected, it reports {c
 # %% tags=["solution"]
 for share in (0.5, prevalence):
     precision = 0.8 * share / (0.8 * share + 0.2 * (1 - share))
-    chapter.say(f"At a prevalence of {100 * share:g}%, {precision:.0%} of alarms are right.")
+    chapter.say(
+        f"At a prevalence of {100 * share:g}%, {precision:.0%} of alarms are right."
+    )

@@ -47,7 +47,9 @@ from ehr_ensembles.models.baselines import logistic_regression
 from ehr_ensembles.report import published, tables
 from ehr_ensembles.report.figures import prediction as figures
 
-records = chapter.load("prediction", ["repeats", "ecnn_epochs", "tuning_trials", "baseline_trees"])
+records = chapter.load(
+    "prediction", ["repeats", "ecnn_epochs", "tuning_trials", "baseline_trees"]
+)
 
 # %% [markdown]
 # ## The cohort
@@ -60,7 +62,9 @@ cohort = define_cohort(records, parameters).balanced()
 
 # %% tags=["hide-input"]
 chapter.table(cohort_tables.describe_study(cohort), "The study.", "study")
-chapter.table(cohort_tables.cohort_flow(cohort), "Who was left out, and why.", "cohort_flow")
+chapter.table(
+    cohort_tables.cohort_flow(cohort), "Who was left out, and why.", "cohort_flow"
+)
 chapter.set_aside(cohort.set_aside)
 chapter.table(
     cohort_tables.describe_cohort(cohort),
@@ -70,7 +74,11 @@ chapter.table(
 by_year = cohort_tables.events_by_year(records)
 if len(by_year):
     chapter.save("events_by_year", by_year)
-    chapter.figure(figures.years, by_year, caption="The whole source, by year (the paper's Figure 2).")
+    chapter.figure(
+        figures.years,
+        by_year,
+        caption="The whole source, by year (the paper's Figure 2).",
+    )
 chapter.leaks(cohort_tables.cohort_leaks(cohort))
 
 # %% [markdown]
@@ -143,7 +151,11 @@ top_ten = [ranking.top(10) for ranking in rankings]
 survivors = [ranking.eliminated[:10] for ranking in rankings]
 
 # %% tags=["hide-input"]
-chapter.table(describe_cuts(rankings), "Codes in each connection class and each cut, over the runs.", "cuts")
+chapter.table(
+    describe_cuts(rankings),
+    "Codes in each connection class and each cut, over the runs.",
+    "cuts",
+)
 if short := sum(len(panel) < 10 for panel in top_ten):
     chapter.say(
         f"In {short} of the runs the signal was too weak to keep ten codes connected. Those runs select fewer; "
@@ -156,7 +168,9 @@ chapter.table(
     "ecnn_ten",
 )
 chapter.table(
-    name_codes(cohort, survivors), "The codes that most often survive elimination.", "eliminated_ten"
+    name_codes(cohort, survivors),
+    "The codes that most often survive elimination.",
+    "eliminated_ten",
 )
 
 # %% [markdown]
@@ -166,7 +180,9 @@ chapter.table(
 network_on_ten = {"network, ECNN's ten": plain_network(parameters)}
 regression_on_ten = {"logistic regression, ECNN's ten": logistic_regression()}
 on_ten = protocol.evaluate(network_on_ten | regression_on_ten, top_ten)
-on_survivors = protocol.evaluate({"network, ECNN elimination": plain_network(parameters)}, survivors)
+on_survivors = protocol.evaluate(
+    {"network, ECNN elimination": plain_network(parameters)}, survivors
+)
 
 # %% tags=["hide-input"]
 scores = pd.concat([on_all, on_ten, on_survivors])
@@ -177,9 +193,15 @@ chapter.figure(
     caption="All codes (the first three rows) and ten. A dot is a run; a diamond is the mean, with its "
     "corrected 95% interval.",
 )
-chapter.table(tables.means(scores, paper=published.PREDICTION_MEANS), "Means beside the paper's.", "means")
 chapter.table(
-    tables.compare_runs(scores, "logistic regression, ECNN's ten", "logistic regression"),
+    tables.means(scores, paper=published.PREDICTION_MEANS),
+    "Means beside the paper's.",
+    "means",
+)
+chapter.table(
+    tables.compare_runs(
+        scores, "logistic regression, ECNN's ten", "logistic regression"
+    ),
     "Logistic regression on ECNN's ten and on all codes, by every metric (the paper's Table 6).",
     "regression_ten_against_all",
     folded=True,
@@ -193,7 +215,10 @@ chapter.table(
 # %% tags=["hide-input"]
 chapter.verdict("ten_suffice", as_good_as(scores, "network, ECNN's ten", "ECNN"))
 chapter.verdict(
-    "helps_regression", leads_across_runs(scores, "logistic regression, ECNN's ten", "logistic regression")
+    "helps_regression",
+    leads_across_runs(
+        scores, "logistic regression, ECNN's ten", "logistic regression"
+    ),
 )
 
 # %% [markdown]
@@ -216,7 +241,9 @@ chapter.recap()
 # %% tags=["solution"]
 for title, panel in {"top ten": top_ten[0], "ten survivors": survivors[0]}.items():
     reached = (cohort.counts[:, panel].sum(axis=1) > 0).mean()
-    chapter.say(f"The {title} reach about {round(20 * reached) / 20:.0%} of the cohort.")
+    chapter.say(
+        f"The {title} reach about {round(20 * reached) / 20:.0%} of the cohort."
+    )
 
 # %% [markdown]
 # **2.** Rank the first run's codes without the penalty. How many stay connected?
@@ -226,4 +253,6 @@ train = protocol.runs[0].train
 free = ecnn(parameters, penalty=0).fit(cohort.counts[train], cohort.y[train])
 without = (free.connections_ != "disconnected").sum()
 with_penalty = (rankings[0].connections != "disconnected").sum()
-chapter.say(f"{without:,} codes stay connected without the penalty, and {with_penalty:,} with it.")
+chapter.say(
+    f"{without:,} codes stay connected without the penalty, and {with_penalty:,} with it."
+)

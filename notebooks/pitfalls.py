@@ -43,7 +43,10 @@ from ehr_ensembles.models.baselines import logistic_regression
 records, small = pitfalls.small_simulation(parameters)
 cohort = define_cohort(records, small).balanced()
 rng = np.random.default_rng(parameters.seed)
-five_folds = {"cv": KFold(5, shuffle=True, random_state=parameters.seed), "scoring": "roc_auc"}
+five_folds = {
+    "cv": KFold(5, shuffle=True, random_state=parameters.seed),
+    "scoring": "roc_auc",
+}
 
 # %% [markdown]
 # ## 1. Selecting features before splitting
@@ -54,12 +57,17 @@ five_folds = {"cv": KFold(5, shuffle=True, random_state=parameters.seed), "scori
 # %%
 X, shuffled = cohort.counts, rng.permutation(cohort.y)
 select = SelectKBest(chi2, k=50)
-wrong = cross_val_score(logistic_regression(), select.fit_transform(X, shuffled), shuffled, **five_folds)
-right = cross_val_score(make_pipeline(select, logistic_regression()), X, shuffled, **five_folds)
+wrong = cross_val_score(
+    logistic_regression(), select.fit_transform(X, shuffled), shuffled, **five_folds
+)
+right = cross_val_score(
+    make_pipeline(select, logistic_regression()), X, shuffled, **five_folds
+)
 
 # %% tags=["hide-input"]
 chapter.wrong_and_right(
-    {"Selected on all rows": wrong.mean(), "Selected in each fold": right.mean()}, "selection"
+    {"Selected on all rows": wrong.mean(), "Selected in each fold": right.mean()},
+    "selection",
 )
 
 # %% [markdown]
@@ -77,10 +85,15 @@ X, patient = study.corpus.counts[rows], study.corpus.patients[rows]
 y = rng.permutation(100)[patient] % 2
 forest = RandomForestClassifier(50, random_state=parameters.seed)
 wrong = cross_val_score(forest, X, y, **five_folds)
-right = cross_val_score(forest, X, y, groups=patient, cv=GroupKFold(5), scoring="roc_auc")
+right = cross_val_score(
+    forest, X, y, groups=patient, cv=GroupKFold(5), scoring="roc_auc"
+)
 
 # %% tags=["hide-input"]
-chapter.wrong_and_right({"Folds of episodes": wrong.mean(), "Folds of patients": right.mean()}, "patients")
+chapter.wrong_and_right(
+    {"Folds of episodes": wrong.mean(), "Folds of patients": right.mean()},
+    "patients",
+)
 
 # %% [markdown]
 # **Cure:** split patients, not rows.
@@ -97,9 +110,12 @@ versions = {
     "Target removed from both": study,
 }
 aucs = {
-    name: by_task(cross_validate(tasks, {name: strategy("RDR-ALL", tasks, train_spaces(tasks))}), "auc")[
-        name
-    ].mean()
+    name: by_task(
+        cross_validate(
+            tasks, {name: strategy("RDR-ALL", tasks, train_spaces(tasks))}
+        ),
+        "auc",
+    )[name].mean()
     for name, tasks in versions.items()
 }
 
@@ -120,11 +136,17 @@ chapter.wrong_and_right(aucs, "target")
 # %%
 until_outcome = pitfalls.counts_until_outcome(records, cohort)
 wrong = cross_val_score(forest, until_outcome, cohort.y, **five_folds)
-right = cross_val_score(forest, pitfalls.counts_until_prediction(records, cohort), cohort.y, **five_folds)
+right = cross_val_score(
+    forest,
+    pitfalls.counts_until_prediction(records, cohort),
+    cohort.y,
+    **five_folds,
+)
 
 # %% tags=["hide-input"]
 chapter.wrong_and_right(
-    {"Up to the outcome": wrong.mean(), "Up to the prediction time": right.mean()}, "window"
+    {"Up to the outcome": wrong.mean(), "Up to the prediction time": right.mean()},
+    "window",
 )
 
 # %% [markdown]
@@ -153,5 +175,9 @@ for k in (5, 50, 200):
 # %% tags=["solution"]
 from sklearn.metrics import roc_auc_score
 
-afterwards = (until_outcome - pitfalls.counts_until_prediction(records, cohort)).sum(axis=1)
-chapter.say(f"Fewer events predict admission with an AUC of {roc_auc_score(cohort.y, -afterwards):.3f}.")
+afterwards = (
+    until_outcome - pitfalls.counts_until_prediction(records, cohort)
+).sum(axis=1)
+chapter.say(
+    f"Fewer events predict admission with an AUC of {roc_auc_score(cohort.y, -afterwards):.3f}."
+)

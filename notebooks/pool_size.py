@@ -66,7 +66,9 @@ chapter.table(
     "means",
 )
 chapter.table(
-    tables.rank_tests(scores, pairs=False), "Does pool size matter at all? The paper's test.", "tests"
+    tables.rank_tests(scores, pairs=False),
+    "Does pool size matter at all? The paper's test.",
+    "tests",
 )
 
 # %% [markdown]
@@ -76,7 +78,9 @@ chapter.table(
 # for all pairs of sizes.
 
 # %% tags=["hide-input"]
-chapter.verdict("pool_helps", leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"]))
+chapter.verdict(
+    "pool_helps", leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"])
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -105,4 +109,6 @@ chapter.say(
 
 # %% tags=["solution"]
 naive, shared = (2**largest - 1) * parameters.trees, largest * parameters.trees
-chapter.say(f"{naive:,} trees in place of {shared:,}: {naive / shared:.1f} times as many.")
+chapter.say(
+    f"{naive:,} trees in place of {shared:,}: {naive / shared:.1f} times as many."
+)

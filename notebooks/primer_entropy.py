@@ -30,7 +30,10 @@ from scipy.special import entr, expit
 from ehr_ensembles import ECNNClassifier
 from ehr_ensembles.report.figures import primers as figures
 
-chapter.figure(figures.layers, caption="ECNN. Only the first layer, in blue, is bounded and penalised.")
+chapter.figure(
+    figures.layers,
+    caption="ECNN. Only the first layer, in blue, is bounded and penalised.",
+)
 
 # %% [markdown]
 # ## A hill between 0 and 1
@@ -67,7 +70,10 @@ penalised = ECNNClassifier(random_state=parameters.seed).fit(counts, outcome)
 # %% tags=["hide-input"]
 chapter.figure(
     figures.first_layers,
-    {"Without the penalty": free.weights_[-1], "With the penalty": penalised.weights_[-1]},
+    {
+        "Without the penalty": free.weights_[-1],
+        "With the penalty": penalised.weights_[-1],
+    },
     caption="The first layer after training: one row a code, one column a hidden unit.",
 )
 
@@ -84,8 +90,13 @@ mean, variance = penalised.weights_.mean(axis=2), penalised.weights_.var(axis=2)
 importance = ((mean - variance) / mean.max(axis=1, keepdims=True)).mean(axis=0)
 
 # %% tags=["hide-input"]
-ranked = pd.DataFrame({"by hand": importance, "from the estimator": penalised.feature_importances_})
-chapter.table(ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(), "The four most important.")
+ranked = pd.DataFrame(
+    {"by hand": importance, "from the estimator": penalised.feature_importances_}
+)
+chapter.table(
+    ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(),
+    "The four most important.",
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -100,8 +111,12 @@ chapter.table(ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(
 
 # %% tags=["solution"]
 for penalty in (0.001, 0.015, 1.0):
-    model = ECNNClassifier(penalty, random_state=parameters.seed).fit(counts, outcome)
-    chapter.say(f"Penalty {penalty:g}: {(model.connections_ != 'disconnected').sum()} connected.")
+    model = ECNNClassifier(penalty, random_state=parameters.seed).fit(
+        counts, outcome
+    )
+    chapter.say(
+        f"Penalty {penalty:g}: {(model.connections_ != 'disconnected').sum()} connected."
+    )
 
 # %% [markdown]
 # **2.** Two codes have the same mean weight, one half. One has every weight at one half; the other has half of

@@ -32,7 +32,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 from ehr_ensembles import DiverseForestClassifier, SemanticSpaces
 from ehr_ensembles.report.figures import primers as figures
 
-chapter.figure(figures.pipeline, caption="The first paper's method, from left to right.")
+chapter.figure(
+    figures.pipeline, caption="The first paper's method, from left to right."
+)
 
 # %% [markdown]
 # ## A toy clinic
@@ -41,13 +43,27 @@ chapter.figure(figures.pipeline, caption="The first paper's method, from left to
 
 # %%
 illnesses = {
-    "infection": ["fever", "pyrexia", "cough", "culture", "penicillin", "amoxicillin"],
+    "infection": [
+        "fever",
+        "pyrexia",
+        "cough",
+        "culture",
+        "penicillin",
+        "amoxicillin",
+    ],
     "fracture": ["fall", "tumble", "swelling", "x-ray", "cast", "splint"],
 }
 rng = np.random.default_rng(parameters.seed)
 truth = rng.choice(list(illnesses), 2000)
-episodes = pd.Series([rng.choice(illnesses[illness], 3, replace=False) for illness in truth])
-events = episodes.explode().rename_axis("episode_id").reset_index(name="code").assign(type="event")
+episodes = pd.Series(
+    [rng.choice(illnesses[illness], 3, replace=False) for illness in truth]
+)
+events = (
+    episodes.explode()
+    .rename_axis("episode_id")
+    .reset_index(name="code")
+    .assign(type="event")
+)
 
 # %% [markdown]
 # ## Events become vectors
@@ -56,11 +72,17 @@ events = episodes.explode().rename_axis("episode_id").reset_index(name="code").a
 # the illnesses. With two dimensions we can draw the result; the paper uses two hundred.
 
 # %%
-spaces = SemanticSpaces(windows=[2, 1], dimensions=2, random_state=parameters.seed).fit(events)
-vectors = pd.DataFrame(spaces.vectors_.vectors[0], spaces.codes_.get_level_values("code"), ["x", "y"])
+spaces = SemanticSpaces(
+    windows=[2, 1], dimensions=2, random_state=parameters.seed
+).fit(events)
+vectors = pd.DataFrame(
+    spaces.vectors_.vectors[0], spaces.codes_.get_level_values("code"), ["x", "y"]
+)
 
 # %% tags=["hide-input"]
-illness_of = {event: illness for illness, listed in illnesses.items() for event in listed}
+illness_of = {
+    event: illness for illness, listed in illnesses.items() for event in listed
+}
 chapter.figure(
     figures.space,
     vectors.assign(illness=vectors.index.map(illness_of)),
@@ -104,10 +126,14 @@ chapter.figure(
 # the unlabelled ones.
 
 # %%
-labelled = np.concatenate([np.flatnonzero(truth == illness)[:3] for illness in illnesses])
+labelled = np.concatenate(
+    [np.flatnonzero(truth == illness)[:3] for illness in illnesses]
+)
 rest = np.setdiff1d(np.arange(len(truth)), labelled)
 X = spaces.transform(events)
-forest = DiverseForestClassifier("rdr-all", n_spaces=2, n_estimators=100, random_state=parameters.seed)
+forest = DiverseForestClassifier(
+    "rdr-all", n_spaces=2, n_estimators=100, random_state=parameters.seed
+)
 accuracy = forest.fit(X[labelled], truth[labelled]).score(X[rest], truth[rest])
 
 # %% tags=["hide-input"]
@@ -126,14 +152,20 @@ chapter.say(f"The forest is right in {accuracy:.0%} of the other episodes.")
 
 # %% tags=["solution"]
 counts = spaces.count(events)
-plain = RandomForestClassifier(random_state=parameters.seed).fit(counts[labelled], truth[labelled])
-chapter.say(f"It is right in {plain.score(counts[rest], truth[rest]):.0%} of the other episodes.")
+plain = RandomForestClassifier(random_state=parameters.seed).fit(
+    counts[labelled], truth[labelled]
+)
+chapter.say(
+    f"It is right in {plain.score(counts[rest], truth[rest]):.0%} of the other episodes."
+)
 
 # %% [markdown]
 # **2.** Now predict whether an episode has "penicillin", from 200 labels. Which representation wins, and why?
 
 # %% tags=["solution"]
-given = (events["code"] == "penicillin").groupby(events["episode_id"]).any().to_numpy()
+given = (
+    (events["code"] == "penicillin").groupby(events["episode_id"]).any().to_numpy()
+)
 on_sums = forest.fit(X[:200], given[:200]).score(X[200:], given[200:])
 on_counts = plain.fit(counts[:200], given[:200]).score(counts[200:], given[200:])
 chapter.say(

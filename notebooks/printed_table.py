@@ -44,8 +44,17 @@ recomputed = {
 }
 
 # %% tags=["hide-input"]
-both = pd.DataFrame({"printed": PRINTED_PVALUES, "recomputed": pd.Series(recomputed).map("{:.5f}".format)})
-chapter.table(both.rename_axis("test").reset_index(), "The paper's p-values and ours.", "pvalues")
+both = pd.DataFrame(
+    {
+        "printed": PRINTED_PVALUES,
+        "recomputed": pd.Series(recomputed).map("{:.5f}".format),
+    }
+)
+chapter.table(
+    both.rename_axis("test").reset_index(),
+    "The paper's p-values and ours.",
+    "pvalues",
+)
 
 # %% [markdown]
 # ## What the paper leaves unsaid
@@ -83,11 +92,16 @@ from scipy.stats import norm
 
 ranks = friedman(accuracy).mean_ranks
 z = (ranks["FDR"] - ranks["RDR-ALL"]) / (3 * 4 / (6 * len(accuracy))) ** 0.5
-chapter.say(f"Unadjusted, p = {2 * norm.sf(z):.3f}. Multiplied by three, it is {6 * norm.sf(z):.3f}.")
+chapter.say(
+    f"Unadjusted, p = {2 * norm.sf(z):.3f}. Multiplied by three, it is {6 * norm.sf(z):.3f}."
+)
 
 # %% [markdown]
 # **2.** Leave out each task in turn. How often does that lead stay significant?
 
 # %% tags=["solution"]
-without = [bergmann_hommel(accuracy.drop(task)).loc["RDR-ALL", "FDR"] for task in accuracy.index]
+without = [
+    bergmann_hommel(accuracy.drop(task)).loc["RDR-ALL", "FDR"]
+    for task in accuracy.index
+]
 chapter.say(f"In {sum(p < 0.05 for p in without)} of {len(without)} cases.")

@@ -75,7 +75,8 @@ chapter.table(
 chapter.figure(
     figures.importances_compared,
     importance_by_frequency(
-        cohort, {"ECNN": [ranking.importance for ranking in rankings], "forest": permuted}
+        cohort,
+        {"ECNN": [ranking.importance for ranking in rankings], "forest": permuted},
     ),
     caption="Importance against frequency, one dot a code. Shuffling a code matters only in the rows that have "
     "it, so the forest's score grows with frequency. ECNN's need not.",
@@ -90,7 +91,9 @@ chapter.figure(
 # %%
 models = {"network": plain_network(parameters), "forest": forest(parameters)}
 scores = pd.concat(
-    protocol.evaluate({f"{kind}, {name}": model for kind, model in models.items()}, panel)
+    protocol.evaluate(
+        {f"{kind}, {name}": model for kind, model in models.items()}, panel
+    )
     for name, panel in panels.items()
 )
 
@@ -105,7 +108,9 @@ chapter.figure(
 
 # %% tags=["hide-input"]
 chapter.table(
-    tables.means(scores, paper=published.PREDICTION_MEANS), "Means beside the paper's (its Table 7).", "means"
+    tables.means(scores, paper=published.PREDICTION_MEANS),
+    "Means beside the paper's (its Table 7).",
+    "means",
 )
 for kind in models:
     for rival in ("forest's ten", "random ten"):
@@ -121,8 +126,14 @@ for kind in models:
 # We judge on the plain network, where the paper's margin was the larger.
 
 # %% tags=["hide-input"]
-chapter.verdict("beats_forest_ten", leads_across_runs(scores, "network, ECNN's ten", "network, forest's ten"))
-chapter.verdict("beats_random_ten", leads_across_runs(scores, "network, ECNN's ten", "network, random ten"))
+chapter.verdict(
+    "beats_forest_ten",
+    leads_across_runs(scores, "network, ECNN's ten", "network, forest's ten"),
+)
+chapter.verdict(
+    "beats_random_ten",
+    leads_across_runs(scores, "network, ECNN's ten", "network, random ten"),
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -150,5 +161,11 @@ chapter.say(f"They share {shared.mean():.1f} of their ten codes.")
 # **2.** Does the comparison depend on the model? Repeat it with logistic regression.
 
 # %% tags=["solution"]
-linear = pd.concat(protocol.evaluate({name: logistic_regression()}, panel) for name, panel in panels.items())
-chapter.table(tables.run_summaries(linear), "Logistic regression: mean ± sd (95% interval) over runs.")
+linear = pd.concat(
+    protocol.evaluate({name: logistic_regression()}, panel)
+    for name, panel in panels.items()
+)
+chapter.table(
+    tables.run_summaries(linear),
+    "Logistic regression: mean ± sd (95% interval) over runs.",
+)

@@ -32,9 +32,18 @@ parameters = chapter.parameters
 from ehr_ensembles.cohorts.detection import define_tasks
 from ehr_ensembles.evaluation.claims import leads_across_tasks
 from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments.cross_validation import cross_validate, on_counts, on_spaces
+from ehr_ensembles.experiments.cross_validation import (
+    cross_validate,
+    on_counts,
+    on_spaces,
+)
 from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, count_forest, describe_tasks, task_leaks
+from ehr_ensembles.experiments.strategy_comparison import (
+    STRATEGIES,
+    count_forest,
+    describe_tasks,
+    task_leaks,
+)
 from ehr_ensembles.models.forest import DiverseForestClassifier
 from ehr_ensembles.report import published, tables
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over
@@ -105,7 +114,11 @@ chapter.table(
     "Accuracy and rank in every task (the paper's Table 3).",
     folded=True,
 )
-chapter.table(tables.scores_with_ranks(scores, "auc"), "AUC and rank in every task.", folded=True)
+chapter.table(
+    tables.scores_with_ranks(scores, "auc"),
+    "AUC and rank in every task.",
+    folded=True,
+)
 
 # %% tags=["hide-input", "headline"]
 chapter.figure(
@@ -127,7 +140,11 @@ strategies = scores[scores["method"] != "counts"]
 tests = tables.rank_tests(strategies)
 
 # %% tags=["hide-input"]
-chapter.table(tests, "Friedman's test, and each pair after Bergmann-Hommel adjustment.", "tests")
+chapter.table(
+    tests,
+    "Friedman's test, and each pair after Bergmann-Hommel adjustment.",
+    "tests",
+)
 chapter.figure(
     critical_differences,
     scores,
@@ -140,7 +157,9 @@ chapter.figure(
 
 # %% tags=["hide-input"]
 chapter.verdict("beats_fdr", leads_across_tasks(strategies, "RDR-ALL", ["FDR"]))
-chapter.verdict("beats_rdr_fs", leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"]))
+chapter.verdict(
+    "beats_rdr_fs", leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
+)
 chapter.verdict("beats_counts", leads_across_tasks(scores, "RDR-ALL", ["counts"]))
 
 # %% [markdown]
@@ -161,7 +180,9 @@ chapter.recap()
 # %% tags=["solution"]
 accuracy = by_task(scores, "accuracy").round(10)
 wins = accuracy.eq(accuracy.max(axis=1), axis=0).sum()
-chapter.table(wins.rename_axis("method").reset_index(name="tasks won"), "Wins by accuracy.")
+chapter.table(
+    wins.rename_axis("method").reset_index(name="tasks won"), "Wins by accuracy."
+)
 
 # %% [markdown]
 # **2.** Add a method of your own: naive Bayes on the counts. Where does it rank?

@@ -80,11 +80,18 @@ chapter.table(
 # %% tags=["hide-input"]
 rivals = ["FDR", "RDR-FS"]
 chapter.verdict(
-    "accurate_trees", leads_across_tasks(scores, "RDR-ALL", rivals, ("tree_accuracy", "tree_auc"))
+    "accurate_trees",
+    leads_across_tasks(scores, "RDR-ALL", rivals, ("tree_accuracy", "tree_auc")),
 )
 chapter.verdict(
     "least_diversity",
-    leads_across_tasks(scores, "RDR-ALL", rivals, ("diversity_accuracy", "diversity_auc"), lower=True),
+    leads_across_tasks(
+        scores,
+        "RDR-ALL",
+        rivals,
+        ("diversity_accuracy", "diversity_auc"),
+        lower=True,
+    ),
 )
 
 # %% [markdown]
@@ -121,5 +128,6 @@ chapter.say(
 wide = scores[scores["method"] == "RDR-ALL"].pivot_table("value", "task", "metric")
 correlation = wide[measures].corrwith(wide["accuracy"])
 chapter.table(
-    correlation.to_frame().T.map("{:.2f}".format), "Correlation with RDR-ALL's accuracy over tasks."
+    correlation.to_frame().T.map("{:.2f}".format),
+    "Correlation with RDR-ALL's accuracy over tasks.",
 )

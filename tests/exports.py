@@ -105,18 +105,14 @@ def write_omop(records, folder):
     write("person", patients, gender_concept_id=patients["sex"].map({"female": 8532, "male": 8507}), **born)
     dead = patients.dropna(subset="death")
     write("death", dead, **moment("death", dead["death"]))
-    names = _descriptions(records, "omop").rename(
-        columns={"code": "concept_id", "description": "concept_name"}
-    )
+    names = _descriptions(records, "omop").rename(columns={"code": "concept_id", "description": "concept_name"})
     names[["concept_id", "concept_name"]].to_csv(folder / "concept.csv", index=False)
     return folder, {}
 
 
 def _descriptions(records, format):
     codes = records.codes.loc[records.codes["type"] != "word", ["type", "code", "description"]]
-    return codes.assign(
-        code=[code_name(format, *pair) for pair in zip(codes["type"], codes["code"], strict=True)]
-    )
+    return codes.assign(code=[code_name(format, *pair) for pair in zip(codes["type"], codes["code"], strict=True)])
 
 
 def _coded(records, format):
@@ -137,3 +133,14 @@ def _notes(records):
 
 def _admissions(records):
     return records.outcomes.loc[records.outcomes["code"] == "admission", ["patient_id", "time"]]
+
+
+def study(format):
+    """The simulator's study, in a format's names for its codes."""
+    return {
+        "targets": {code: code_name(format, "diagnosis", code) for code in ("P01", "P04")},
+        "index_codes": code_name(format, "diagnosis", "DEMENTIA"),
+        "outcome_codes": {"name": "admission", "codes": code_name(format, "outcome", "admission")},
+        "lookback_days": 365,
+        "horizon_days": 365,
+    }

@@ -1,3 +1,4 @@
 from ehr_ensembles.runner.cli import main
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())

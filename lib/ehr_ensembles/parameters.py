@@ -33,9 +33,7 @@ class _TextLoader(yaml.SafeLoader):
         names = [key.value for key, _ in node.value]
         for key, _ in node.value:
             if names.count(key.value) > 1:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
-                )
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
 
 
@@ -66,6 +64,10 @@ def _as_named_sets(value: Any) -> Any:
     return {_as_code(code): code for code in value} if isinstance(value, list | tuple) else value
 
 
+def _as_date(value: Any) -> date:
+    return date.fromisoformat(str(value))  # pydantic alone would take a number for a time stamp
+
+
 def _as_types(value: Any) -> Any:
     return [str(name).lower() for name in _as_list(value)]
 
@@ -81,13 +83,9 @@ class CodeSet(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str | None = Field(None, description="What the book calls the set.")
-    codes: Codes = Field(
-        [], description="Codes as written. Trailing dots are wildcards, as in Read code lists."
-    )
+    codes: Codes = Field([], description="Codes as written. Trailing dots are wildcards, as in Read code lists.")
     prefixes: Codes = Field([], description="Every code that starts with one of these.")
-    file: Path | None = Field(
-        None, description="A code list: one code a line, or a table with a `code` column."
-    )
+    file: Path | None = Field(None, description="A code list: one code a line, or a table with a `code` column.")
 
     @model_validator(mode="before")
     @classmethod
@@ -147,16 +145,16 @@ class Parameters(ReadOptions):
     )
 
     labels: Path | None = Field(None, description="A table of `patient_id`, `prediction_time` and `label`.")
-    index_codes: CodeSet | None = Field(
-        None, description="A patient's first of these is the prediction time."
-    )
+    index_codes: CodeSet | None = Field(None, description="A patient's first of these is the prediction time.")
     outcome_codes: CodeSet | None = Field(None, description="The outcome to predict. Never a feature.")
     lookback_days: float | None = Field(
         None, gt=0, description="Days of history before the prediction time. Unset, with labels: all of it."
     )
     gap_days: float = Field(0, ge=0, description="Days from the prediction time to the start of the horizon.")
     horizon_days: float | None = Field(None, gt=0, description="Days in which the outcome counts.")
-    coverage_end: date | None = Field(None, description="The last day that the records cover, as YYYY-MM-DD.")
+    coverage_end: Annotated[date, BeforeValidator(_as_date)] | None = Field(
+        None, description="The last day that the records cover, as YYYY-MM-DD."
+    )
     feature_types: Types | None = Field(None, description="Types to predict from. Unset: all but `word`.")
     max_cohort_size: int = Field(
         60_000, ge=50, description="The most rows in the balanced cohort; more are sampled down."
@@ -171,9 +169,7 @@ class Parameters(ReadOptions):
         description="The first of the later years: `better_panels` reports on them alone, and `clinical_use` "
         "validates on them. Unset: all years, and the later half.",
     )
-    early_types: Types | None = Field(
-        None, description="Types known early, such as on arrival, for a second model."
-    )
+    early_types: Types | None = Field(None, description="Types known early, such as on arrival, for a second model.")
     subgroups: NamedSets | None = Field(None, description="Names mapped to code sets, beside age and sex.")
 
     @model_validator(mode="after")

@@ -166,8 +166,7 @@ class ReadOptions(_Options):
     )
     time_zone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
         default=None,
-        description="The zone of times without an offset, to which times with one are converted "
-        "(to UTC if unset).",
+        description="The zone of times without an offset, to which times with one are converted (to UTC if unset).",
     )
     columns: EventColumns = Field(
         default=EventColumns(), description="Column names of the event table, or of all of `tables`."

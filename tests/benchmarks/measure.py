@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import time
+import tracemalloc
 from typing import NamedTuple
 
 import psutil
@@ -36,3 +37,16 @@ def usage(command, **options):
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return Usage(time.perf_counter() - start, peak / 1e9, process.stdout.read())
+
+
+def report(text):
+    print(text, flush=True)
+
+
+def traced_gigabytes(function):
+    """The most memory that Python and NumPy allocate during a call."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e9

@@ -25,9 +25,7 @@ def test_order_and_episodes_match_a_plain_loop(seed, monkeypatch):
     monkeypatch.setattr(assembly, "ROWS_PER_STEP", 7)
     events = random_events(np.random.default_rng(seed))
     expected, episode, previous = [], -1, (None, None)
-    for patient, time, kind, code in sorted(
-        events[["patient_id", "time", "type", "code"]].to_numpy().tolist()
-    ):
+    for patient, time, kind, code in sorted(events[["patient_id", "time", "type", "code"]].to_numpy().tolist()):
         episode += patient != previous[0] or time - previous[1] >= timedelta(days=3)
         previous = patient, time
         expected.append([episode, kind, time, code, patient])

@@ -32,9 +32,7 @@ def patients_per_column(counts: sparse.csr_array, patients: np.ndarray) -> np.nd
     return np.bincount(by_patient.indices, minlength=counts.shape[1])
 
 
-def likely_leaks(
-    counts: sparse.csr_array, y: np.ndarray, patients: np.ndarray, codes: pd.DataFrame
-) -> pd.DataFrame:
+def likely_leaks(counts: sparse.csr_array, y: np.ndarray, patients: np.ndarray, codes: pd.DataFrame) -> pd.DataFrame:
     """The codes whose presence alone almost determines the label, the worst first.
 
     That is a balanced accuracy of 90%, or presence in half of one class and at most 1% of the other.

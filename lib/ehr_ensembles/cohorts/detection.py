@@ -63,9 +63,7 @@ def define_tasks(records: Records, parameters: Parameters) -> Detection:
         if task:
             tasks.append(task)
         elif parameters.targets:
-            raise DataError(
-                f"targets: {name!r} is too rare. {_needs(corpus, settled)} Widen it or leave it out."
-            )
+            raise DataError(f"targets: {name!r} is too rare. {_needs(corpus, settled)} Widen it or leave it out.")
         if not parameters.targets and len(tasks) == settled.n_targets:
             break
     if not tasks:
@@ -89,9 +87,7 @@ def check_types(name: str, wanted: list[str], records: Records) -> None:
     for event_type in wanted:
         if event_type not in known:
             hint = did_you_mean(event_type, known)
-            raise DataError(
-                f"{name}: the records have no type {event_type!r}, only {', '.join(known)}.{hint}"
-            )
+            raise DataError(f"{name}: the records have no type {event_type!r}, only {', '.join(known)}.{hint}")
 
 
 def _corpus(records: Records, parameters: Parameters) -> Corpus:
@@ -150,18 +146,13 @@ def _task(corpus: Corpus, name: str, target: np.ndarray, parameters: Parameters)
     eligible = np.all([has_any((codes["type"] == kind) & ~removed) for kind in corpus.events], axis=0)
     like_target = codes["type"].isin(codes.loc[target, "type"]) & codes["type"].isin(list(corpus.events))
     if like_target.any():
-        eligible &= has_any(
-            like_target & codes["vocabulary"].isin(codes.loc[target, "vocabulary"]) & ~removed
-        )
+        eligible &= has_any(like_target & codes["vocabulary"].isin(codes.loc[target, "vocabulary"]) & ~removed)
     y = has_any(target)
     positive, negative = np.flatnonzero(eligible & y), np.flatnonzero(eligible & ~y)
     # Seeded by the episodes, so that a task depends neither on its name nor on the other targets.
     rng = np.random.default_rng([parameters.seed, int(positive.sum())])
     rows = balanced_sample(positive, negative, parameters.max_task_size, rng)
-    if (
-        min(len(np.unique(corpus.groups[rows[y[rows] == label]])) for label in (0, 1))
-        < parameters.min_patients
-    ):
+    if min(len(np.unique(corpus.groups[rows[y[rows] == label]])) for label in (0, 1)) < parameters.min_patients:
         return None
     counts = corpus.counts[rows]
     embedded = codes["type"].isin(list(corpus.events)).to_numpy()

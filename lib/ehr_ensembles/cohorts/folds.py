@@ -8,9 +8,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 PROTOCOL_FOLDS = 5
 
 
-def balanced_sample(
-    positive: np.ndarray, negative: np.ndarray, limit: int, rng: np.random.Generator
-) -> np.ndarray:
+def balanced_sample(positive: np.ndarray, negative: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
     """Equally many of both sets of rows, as many as the smaller set and `limit` allow, in ascending order."""
     size = min(len(positive), len(negative), limit // 2)
     return np.sort(np.concatenate([rng.choice(rows, size, replace=False) for rows in (positive, negative)]))

@@ -26,11 +26,7 @@ def outcome_events(
     """The `patient_id` and `time` of every outcome, and a mask of the codes that may then be no features."""
     apart = records.outcomes.fillna({"vocabulary": ""})
     kinds = apart.groupby(["code", "vocabulary"])
-    more = (
-        kinds.size()
-        .index.to_frame(index=False)
-        .assign(type="", description="", bare_code=lambda t: t["code"])
-    )
+    more = kinds.size().index.to_frame(index=False).assign(type="", description="", bare_code=lambda t: t["code"])
     codes = pd.concat([records.codes, more], ignore_index=True)
     found = code_sets.require("outcome_codes", outcome, codes, parameters)
     n_codes = len(records.codes)
@@ -44,9 +40,7 @@ def label_patients(
 ) -> pd.DataFrame:
     """One row a patient, as in `Records.labels`, with the `outcome_time` of the positives."""
     assert parameters.index_codes is not None
-    is_index = code_sets.require(
-        "index_codes", parameters.index_codes, records.codes, parameters, every_entry=False
-    )
+    is_index = code_sets.require("index_codes", parameters.index_codes, records.codes, parameters, every_entry=False)
     first = records.events[is_index[numbers]].groupby("patient_id", observed=False)["time"].min()
     now = pd.Series(first.to_numpy(), records.patients.index)
     opens = now + days(parameters.gap_days)
@@ -82,9 +76,7 @@ def label_patients(
     return pd.DataFrame(table).reset_index()
 
 
-def _registration(
-    records: Records, now: pd.Series, parameters: Parameters
-) -> tuple[pd.Series, pd.Series, pd.Series]:
+def _registration(records: Records, now: pd.Series, parameters: Parameters) -> tuple[pd.Series, pd.Series, pd.Series]:
     """Whether each patient's records were being kept at the prediction time, since when, and until when."""
     periods = records.coverage
     time = now.reindex(periods["patient_id"]).to_numpy()

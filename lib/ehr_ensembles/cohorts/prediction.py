@@ -157,9 +157,7 @@ def history(
     patient, now = rows["patient"].to_numpy(), rows["prediction_time"].to_numpy("datetime64[us]")
     first, length = bounds[patient], np.diff(bounds)[patient]
     # Chunks keep the pairs of row and event from filling the memory.
-    chunks = np.split(
-        np.arange(len(rows)), np.flatnonzero(np.diff(np.cumsum(length) // EVENTS_PER_CHUNK)) + 1
-    )
+    chunks = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(np.cumsum(length) // EVENTS_PER_CHUNK)) + 1)
     blocks = []
     for chunk in chunks:
         row = np.repeat(np.arange(len(chunk)), length[chunk])

@@ -19,9 +19,7 @@ _IMPORTED_AT = time.time()
 
 
 def cache_root() -> Path:
-    return Path(
-        os.environ.get("EHR_ENSEMBLES_CACHE") or platformdirs.user_cache_dir("ehr-ensembles")
-    ).resolve()
+    return Path(os.environ.get("EHR_ENSEMBLES_CACHE") or platformdirs.user_cache_dir("ehr-ensembles")).resolve()
 
 
 def private_folder(name: str) -> Path:

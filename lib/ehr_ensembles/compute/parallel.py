@@ -91,9 +91,7 @@ def connect(scheduler: str) -> Any:
     try:
         return Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise DataError(
-            f"No Dask scheduler answers at {scheduler}: start one, or leave out --scheduler."
-        ) from error
+        raise DataError(f"No Dask scheduler answers at {scheduler}: start one, or leave out --scheduler.") from error
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,5 @@ def _run(function: Callable[..., Any], call: Call) -> tuple[str, Any]:
 
 def _run_same_code(parcel: _Parcel) -> tuple[str, Any]:
     if code_digest(parcel.function) != parcel.code:
-        raise DataError(
-            "A Dask worker has other versions of ehr-ensembles or its libraries: install the same."
-        )
+        raise DataError("A Dask worker has other versions of ehr-ensembles or its libraries: install the same.")
     return _run(parcel.function, parcel.call)

@@ -134,9 +134,7 @@ def _describe(codes: pd.DataFrame, dictionary: pd.DataFrame | None) -> pd.DataFr
 
 def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
     """Sort by episode, type, time, then code or sentence. `table` is emptied, to free its memory."""
-    patient, kind, code, given = (
-        table[name].array.codes for name in ("patient_id", "type", "code", "episode_id")
-    )
+    patient, kind, code, given = (table[name].array.codes for name in ("patient_id", "type", "code", "episode_id"))
     time, sentence = table["time"].to_numpy().view(np.int64), table["sentence"].to_numpy()
     order, steps = _by_patient(patient)
     episodes, episodes_seen = np.empty(len(table), np.int32), 0

@@ -26,9 +26,7 @@ def _overview(records: Records) -> list[str]:
     covered = coverage[coverage["patient_id"].isin(patients.index)]
     follow_up = "none: a study with outcome codes needs a patient table or `coverage_end`"
     if len(covered):
-        follow_up = (
-            f"known for {covered['patient_id'].nunique():,}, {_span(covered['start'], covered['end'])}"
-        )
+        follow_up = f"known for {covered['patient_id'].nunique():,}, {_span(covered['start'], covered['end'])}"
         if covered["end"].hasnans:
             follow_up += f"; {covered['end'].isna().sum():,} periods have no end"
     facts = {
@@ -45,9 +43,7 @@ def _overview(records: Records) -> list[str]:
     }
     if records.labels is not None:
         label = records.labels["label"]
-        facts["Labels"] = (
-            f"{label.sum():,} positive, {(~label).sum():,} negative, {label.isna().sum():,} left out"
-        )
+        facts["Labels"] = f"{label.sum():,} positive, {(~label).sum():,} negative, {label.isna().sum():,} left out"
     return [f"{name + ':':<10}{value}" for name, value in facts.items()]
 
 
@@ -117,9 +113,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> list[st
         is_text = isinstance(values[0], str)
         cells = [heading] + [_printable(str(value)) if is_text else f"{value:,}" for value in values]
         if heading == "description":
-            cells = [
-                cell if len(cell) <= LONGEST_TEXT else cell[: LONGEST_TEXT - 3] + "..." for cell in cells
-            ]
+            cells = [cell if len(cell) <= LONGEST_TEXT else cell[: LONGEST_TEXT - 3] + "..." for cell in cells]
         width = max(map(len, cells))
         if any(cells[1:]):
             columns.append([cell.ljust(width) if is_text else cell.rjust(width) for cell in cells])

@@ -26,17 +26,13 @@ FIRST_DAY = pd.Timedelta(days=1)
 
 def read(files: list[Path]) -> Records:
     tables = {path.name.split(".")[0]: _table(path) for path in files}
-    stays = (
-        tables["patient"].sort_values("patientunitstayid", key=pd.to_numeric).set_index("patientunitstayid")
-    )
+    stays = tables["patient"].sort_values("patientunitstayid", key=pd.to_numeric).set_index("patientunitstayid")
     stays["admitted"] = FIRST_ADMISSION + stays.groupby("uniquepid").cumcount() * STAY_SPACING
 
     def placed(rows: pd.DataFrame, offset: str, **columns: pd.Series | str) -> pd.DataFrame:
         stay = rows["patientunitstayid"]
         time = stay.map(stays["admitted"]) + _minutes(rows[offset])
-        return pd.DataFrame(
-            {"patient_id": stay.map(stays["uniquepid"]), "episode_id": stay, "time": time, **columns}
-        )
+        return pd.DataFrame({"patient_id": stay.map(stays["uniquepid"]), "episode_id": stay, "time": time, **columns})
 
     diagnoses, orders, tests = tables["diagnosis"], tables["medication"], tables["lab"]
     given = orders[orders["drugordercancelled"] != "Yes"]

@@ -84,9 +84,7 @@ def _year(path: Path) -> pd.DataFrame:
     needed = visits.filter(regex=r"^((RFV|DIAG|CAUSE|MED|GPMED)\d+|ADMITHOS|AGE|SEX|YEAR)$").columns
     endings = [column for columns in OTHER_ENDINGS.values() for column in columns]
     visits = visits[[*needed, *endings, *CONDITIONS, *TESTS_AND_PROCEDURES]]
-    return visits.set_axis(
-        pd.Index([f"{path.name[2:6]}-{row:05}" for row in visits.index], name="patient_id")
-    )
+    return visits.set_axis(pd.Index([f"{path.name[2:6]}-{row:05}" for row in visits.index], name="patient_id"))
 
 
 def _listed(visits: pd.DataFrame) -> list[pd.DataFrame]:

@@ -119,9 +119,7 @@ class _Clinic:
         order = np.lexsort((offset, patient))
         self.patient, self.start = patient, self.diagnosed[patient] + offset[order]
         chronic = rng.integers(TOPICS, size=(n, 3))[patient, rng.integers(3, size=len(patient))]
-        self.topic = np.where(
-            rng.random(len(patient)) < 0.7, chronic, rng.integers(TOPICS, size=len(patient))
-        )
+        self.topic = np.where(rng.random(len(patient)) < 0.7, chronic, rng.integers(TOPICS, size=len(patient)))
         self.routine: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}  # per type: episodes, concepts
         self.special: list[tuple[str, str, str, np.ndarray, np.ndarray]] = []
 
@@ -174,15 +172,11 @@ class _Clinic:
         """Draw admissions, deaths and departures, and record what happened while patients were registered."""
         rng, n = self.rng, len(self.ids)
         fate = rng.choice(["stays", "moves", "dies"], n, p=[0.9, 0.05, 0.05])
-        last_day = (
-            (self.diagnosed + np.where(fate == "stays", 2 * YEAR, rng.integers(DAY, YEAR, n))) // DAY * DAY
-        )
+        last_day = (self.diagnosed + np.where(fate == "stays", 2 * YEAR, rng.integers(DAY, YEAR, n))) // DAY * DAY
 
         def recorded(patient: np.ndarray, time: np.ndarray, **columns: object) -> pd.DataFrame:
             ids = pd.Categorical.from_codes(patient, self.ids)
-            return pd.DataFrame({"patient_id": ids, "time": ORIGIN + time, **columns})[
-                time <= last_day[patient]
-            ]
+            return pd.DataFrame({"patient_id": ids, "time": ORIGIN + time, **columns})[time <= last_day[patient]]
 
         events = [recorded(who, when, type=kind, code=code) for kind, code, _, who, when in self.special]
         dictionary = [(kind, code, description) for kind, code, description, _, _ in self.special]
@@ -199,9 +193,7 @@ class _Clinic:
             delay = DAY if kind == DIAGNOSIS else 3600 * rng.integers(0, 12, len(episode))
             codes = pd.Categorical.from_codes(name, names)
             types = pd.Categorical.from_codes(np.zeros(len(name), np.int8), [kind])
-            events.append(
-                recorded(self.patient[episode], self.start[episode] + delay, type=types, code=codes)
-            )
+            events.append(recorded(self.patient[episode], self.start[episode] + delay, type=types, code=codes))
             dictionary += [(kind, code, f"routine {kind} {int(code[1:-1])}{code[-1]}") for code in names]
 
         admitted = np.flatnonzero(rng.random(n) < risk)

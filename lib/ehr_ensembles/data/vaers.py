@@ -12,9 +12,7 @@ from ehr_ensembles.data.text import words_of
 
 FILES = pinned_files(
     "vaers",
-    {
-        ".zip": "https://raw.githubusercontent.com/nanxstats/rankv/069f2a604c841a7d6398115e0214060ba85ff897/data/"
-    },
+    {".zip": "https://raw.githubusercontent.com/nanxstats/rankv/069f2a604c841a7d6398115e0214060ba85ff897/data/"},
 )
 TARGETS = [
     "Anaphylactic reaction", "Angioneurotic oedema", "Arthritis", "Cerebellar ataxia", "Encephalitis",

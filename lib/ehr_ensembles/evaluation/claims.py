@@ -73,16 +73,8 @@ def as_good_as(scores: pd.DataFrame, method: str, rival: str) -> list[Finding]:
     """Whether the whole interval of what `method` loses is under the tolerated loss, or all of it over."""
     findings = []
     for lead in leads_across_runs(scores, method, rival):
-        verdict = (
-            HOLDS
-            if -lead.low < TOLERATED_LOSS
-            else CONTRADICTED
-            if -lead.high > TOLERATED_LOSS
-            else INCONCLUSIVE
-        )
-        findings.append(
-            Finding(lead.metric, lead.difference, lead.low, lead.high, float("nan"), verdict, rival)
-        )
+        verdict = HOLDS if -lead.low < TOLERATED_LOSS else CONTRADICTED if -lead.high > TOLERATED_LOSS else INCONCLUSIVE
+        findings.append(Finding(lead.metric, lead.difference, lead.low, lead.high, float("nan"), verdict, rival))
     return findings
 
 
@@ -102,13 +94,9 @@ def strongest(scores: pd.DataFrame, methods: list[str], metric: str = "accuracy"
 
 def ranks_first(scores: pd.DataFrame, method: str) -> list[Finding]:
     """Judge the aim of the best mean rank, significant or not."""
-    findings = leads_across_tasks(
-        scores, method, [name for name in scores["method"].unique() if name != method]
-    )
+    findings = leads_across_tasks(scores, method, [name for name in scores["method"].unique() if name != method])
     ranks = {found.metric: task_ranks(by_task(scores, found.metric)).mean() for found in findings}
     return [
-        replace(
-            found, verdict=MET if ranks[found.metric][method] < ranks[found.metric][found.rival] else MISSED
-        )
+        replace(found, verdict=MET if ranks[found.metric][method] < ranks[found.metric][found.rival] else MISSED)
         for found in findings
     ]

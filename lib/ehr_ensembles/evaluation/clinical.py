@@ -28,9 +28,7 @@ def measures(y: np.ndarray, probability: np.ndarray) -> dict[str, float]:
         "auc": float(auc(y, probability)),
         "average_precision": average_precision_score(y, probability),
         "brier_score": float(np.mean((probability - y) ** 2)),
-        "calibration_slope": recalibrated.fit(log_odds(probability)[:, None], y).coef_.item()
-        if varies
-        else np.nan,
+        "calibration_slope": recalibrated.fit(log_odds(probability)[:, None], y).coef_.item() if varies else np.nan,
         "observed_over_expected": y.mean() / probability.mean(),
     }
 
@@ -45,16 +43,10 @@ def with_intervals(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, s
         if 0 < y[rows].sum() < len(rows):
             resampled.append(measures(y[rows], probability[rows]))
     bounds = pd.DataFrame(resampled).quantile([0.025, 0.975]).set_axis(["low", "high"]).T
-    return (
-        bounds.assign(value=measures(y, probability))[["value", "low", "high"]]
-        .rename_axis("metric")
-        .reset_index()
-    )
+    return bounds.assign(value=measures(y, probability))[["value", "low", "high"]].rename_axis("metric").reset_index()
 
 
-def calibration_bins(
-    y: np.ndarray, probability: np.ndarray, patients: np.ndarray, fewest: int
-) -> pd.DataFrame:
+def calibration_bins(y: np.ndarray, probability: np.ndarray, patients: np.ndarray, fewest: int) -> pd.DataFrame:
     """Predicted and observed risk by tenths of risk, merged until each has `fewest` patients of each class."""
 
     def is_large(rows: np.ndarray) -> bool:
@@ -72,16 +64,12 @@ def calibration_bins(
     return table.assign(low=(centre - margin) / (1 + z**2 / n), high=(centre + margin) / (1 + z**2 / n))
 
 
-def precision_at_recalls(
-    y: np.ndarray, probability: np.ndarray, groups: np.ndarray, fewest: int
-) -> pd.DataFrame:
+def precision_at_recalls(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, fewest: int) -> pd.DataFrame:
     """The precision of the highest threshold that reaches each recall, where it flags enough patients."""
     precision, recall, thresholds = precision_recall_curve(y, probability)
     reached = [np.flatnonzero(recall >= level)[-1] for level in GRID]
     table = pd.DataFrame({"recall": recall[reached], "precision": precision[reached]})
-    return table[
-        [_splits_safely(y, probability >= thresholds[at], groups, fewest) for at in reached]
-    ].drop_duplicates()
+    return table[[_splits_safely(y, probability >= thresholds[at], groups, fewest) for at in reached]].drop_duplicates()
 
 
 def net_benefit(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, fewest: int) -> pd.DataFrame:

@@ -43,6 +43,4 @@ def by_fold(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
 def _pivot(scores: pd.DataFrame, metric: str, index: str) -> pd.DataFrame:
     rows = scores[scores["metric"] == metric]
     table = rows.groupby([index, "method"])["value"].mean().unstack()
-    return table.reindex(index=rows[index].unique(), columns=rows["method"].unique()).rename_axis(
-        columns=None
-    )
+    return table.reindex(index=rows[index].unique(), columns=rows["method"].unique()).rename_axis(columns=None)

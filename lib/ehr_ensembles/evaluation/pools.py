@@ -38,6 +38,4 @@ def assemble_forests(votes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     A tree does not depend on the pool that it joins, so one stock of trees a window serves every pool.
     """
     running = np.pad(votes.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
-    return sum(running[window, taken] for window, taken in enumerate(shares.T)) / shares.sum(
-        axis=1, keepdims=True
-    )
+    return sum(running[window, taken] for window, taken in enumerate(shares.T)) / shares.sum(axis=1, keepdims=True)

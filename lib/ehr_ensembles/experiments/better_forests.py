@@ -42,9 +42,7 @@ def contenders(study: Detection, spaces: Spaces) -> dict[str, Method]:
 def for_ablation(study: Detection) -> Detection:
     """The same tasks, with fewer trees and folds."""
     p = study.parameters
-    return replace(
-        study, parameters=p.model_copy(update={"trees": p.ablation_trees, "folds": p.ablation_folds})
-    )
+    return replace(study, parameters=p.model_copy(update={"trees": p.ablation_trees, "folds": p.ablation_folds}))
 
 
 def compare_pools(study: Detection, spaces: Spaces) -> tuple[int, pd.DataFrame]:
@@ -71,9 +69,7 @@ def mask_target_words(study: Detection) -> tuple[Detection, int]:
     stems = codes["code"].map(_stem).where(codes["type"].isin(free_text))
 
     def masked(task: Task) -> Task:
-        names = " ".join(
-            [task.name, *codes["code"].iloc[task.removed], *codes["description"].iloc[task.removed]]
-        )
+        names = " ".join([task.name, *codes["code"].iloc[task.removed], *codes["description"].iloc[task.removed]])
         own = {_stem(word) for word in re.findall(r"[^\W\d_]{4,}", names)}
         kept = np.flatnonzero(~stems.iloc[task.columns].isin(own))
         return replace(task, counts=task.counts[:, kept], columns=task.columns[kept])

@@ -64,12 +64,8 @@ def select_panels(
     sizes = sorted(size for size in wanted if size <= len(protocol.cohort.codes))
     selections = {}
     for name, (function, setting) in ways.items():
-        chosen, seconds = zip(
-            *protocol.on_training_rows(timed_selection, function, sizes, setting), strict=True
-        )
-        selections[name] = Selection(
-            {size: [run[size] for run in chosen] for size in sizes}, float(np.median(seconds))
-        )
+        chosen, seconds = zip(*protocol.on_training_rows(timed_selection, function, sizes, setting), strict=True)
+        selections[name] = Selection({size: [run[size] for run in chosen] for size in sizes}, float(np.median(seconds)))
     return selections
 
 
@@ -89,9 +85,7 @@ def score_panels(protocol: Protocol, selections: Mapping[str, Selection]) -> pd.
     )
 
 
-def describe_panels(
-    cohort: Cohort, selections: Mapping[str, Selection], scores: pd.DataFrame
-) -> pd.DataFrame:
+def describe_panels(cohort: Cohort, selections: Mapping[str, Selection], scores: pd.DataFrame) -> pd.DataFrame:
     """One row per selector and size: AUC, stability, codes found, and the time for all of a run's sizes."""
     aucs = scores[scores["metric"] == "auc"].groupby("method")["value"].mean()
     return pd.DataFrame(
@@ -112,9 +106,7 @@ def selection_frequencies(cohort: Cohort, selections: Mapping[str, Selection]) -
     """For each code in any panel of ten, the share of runs in which each selector chose it."""
     shares = pd.DataFrame(
         {
-            name: np.bincount(
-                np.concatenate(runs := selection.panels[PANEL_SIZE]), minlength=len(cohort.codes)
-            )
+            name: np.bincount(np.concatenate(runs := selection.panels[PANEL_SIZE]), minlength=len(cohort.codes))
             / len(runs)
             for name, selection in selections.items()
         }

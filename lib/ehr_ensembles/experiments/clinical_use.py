@@ -78,9 +78,7 @@ def _balanced(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
     return balanced_sample(positive, negative, p.max_cohort_size, np.random.default_rng(p.seed))
 
 
-def _predict(
-    cohort: Cohort, models: Mapping[str, Recipe], splits: list[tuple[np.ndarray, np.ndarray]]
-) -> Predictions:
+def _predict(cohort: Cohort, models: Mapping[str, Recipe], splits: list[tuple[np.ndarray, np.ndarray]]) -> Predictions:
     y, predictions = cohort.y, {name: np.full(len(cohort.y), np.nan) for name in models}
     plan = [(name, train, _balanced(cohort, train), test) for name in models for train, test in splits]
     calls = (
@@ -148,9 +146,7 @@ def by_subgroup(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
         "male": rows["sex"] == "male",
     }
     for name, code_set in (cohort.parameters.subgroups or {}).items():
-        subgroups[name] = pd.Series(
-            cohort.counts @ code_sets.find(code_set, cohort.codes, cohort.parameters)[0] > 0
-        )
+        subgroups[name] = pd.Series(cohort.counts @ code_sets.find(code_set, cohort.codes, cohort.parameters)[0] > 0)
     masks = {name: members.to_numpy() for name, members in subgroups.items()}
     kept = {"everyone": np.ones(len(rows), bool)}
     kept |= {name: mask for name, mask in masks.items() if _enough(cohort, mask) and _enough(cohort, ~mask)}

@@ -42,9 +42,7 @@ def describe_cohort(cohort: Cohort) -> pd.DataFrame:
         sd_events=("n_events", "std"),
     )
     with_age = pd.concat(parts).dropna(subset="age").groupby(["sex", "outcome"])["patient"].nunique()
-    table.loc[~(with_age.reindex(table.index) >= cohort.parameters.min_patients), ["mean_age", "sd_age"]] = (
-        np.nan
-    )
+    table.loc[~(with_age.reindex(table.index) >= cohort.parameters.min_patients), ["mean_age", "sd_age"]] = np.nan
     return table.reset_index()
 
 
@@ -73,9 +71,7 @@ def describe_study(cohort: Cohort) -> pd.DataFrame:
         items["Prediction time"] = "as the labels give it"
     else:
         items["Prediction time"] = "the end of the record"
-    items["Look-back"] = (
-        f"{p.lookback_days:g} day{'s' * (p.lookback_days != 1)}" if p.lookback_days else "all history"
-    )
+    items["Look-back"] = f"{p.lookback_days:g} day{'s' * (p.lookback_days != 1)}" if p.lookback_days else "all history"
     items["Features"] = (
         f"counts of {len(cohort.codes):,} codes, of the types {', '.join(cohort.codes['type'].unique())}"
     )

@@ -54,11 +54,7 @@ def map_tasks(
     # The largest go first, so that no worker is left alone with one at the end.
     by_size = sorted(study.tasks, key=lambda task: -len(task.y))
     every_call = (call for task in by_size for call in calls(task))
-    results = iter(
-        workers_for(study.parameters).map(function, every_call, activity, len(by_size) * len(labels))
-    )
-    scores = {
-        task.name: [next(results).assign(task=task.name, **label) for label in labels] for task in by_size
-    }
+    results = iter(workers_for(study.parameters).map(function, every_call, activity, len(by_size) * len(labels)))
+    scores = {task.name: [next(results).assign(task=task.name, **label) for label in labels] for task in by_size}
     table = pd.concat([part for task in study.tasks for part in scores[task.name]], ignore_index=True)
     return table[["task", "method", "fold", "metric", "value"]].dropna(ignore_index=True)

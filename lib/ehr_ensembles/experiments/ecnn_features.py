@@ -72,9 +72,7 @@ def name_codes(cohort: Cohort, panels: Panels, importances: list[np.ndarray] | N
     if importances is not None:
         table["importance"] = np.mean(importances, axis=0)
     top = selection.top_k(table.iloc[:, -1].to_numpy(), PANEL_SIZE)
-    correlations = [
-        stats.pearsonr(cohort.counts[:, [code]].toarray().ravel().astype(float), cohort.y) for code in top
-    ]
+    correlations = [stats.pearsonr(cohort.counts[:, [code]].toarray().ravel().astype(float), cohort.y) for code in top]
     return table.iloc[top].assign(
         pearson_r=[result.statistic for result in correlations],
         pvalue=[result.pvalue for result in correlations],
@@ -105,9 +103,7 @@ def inspect_network(protocol: Protocol, model: ECNNClassifier) -> Inspection:
         importance=pd.DataFrame({"importance": np.sort(importance)[::-1]}),
         histogram=pd.DataFrame({"low": edges[:-1], "high": edges[1:], "weights": heights}),
         weights=shown,
-        differences={
-            f"{a + 1} and {b + 1}": abs(shown[a] - shown[b]) for a, b in combinations(range(len(shown)), 2)
-        },
+        differences={f"{a + 1} and {b + 1}": abs(shown[a] - shown[b]) for a, b in combinations(range(len(shown)), 2)},
         schedule=pd.DataFrame(
             {
                 "step": steps,

@@ -32,9 +32,7 @@ def target_in_features(study: Detection) -> Detection:
     for task in study.tasks:
         columns = np.append(task.columns, task.removed[0])
         order = np.argsort(columns)
-        counts = sparse.hstack(
-            [task.counts, sparse.csr_array(task.y[:, None].astype(np.float32))], format="csr"
-        )
+        counts = sparse.hstack([task.counts, sparse.csr_array(task.y[:, None].astype(np.float32))], format="csr")
         tasks.append(replace(task, counts=counts[:, order], columns=columns[order]))
     return target_in_corpus(replace(study, tasks=tasks))
 
@@ -51,6 +49,4 @@ def counts_until_outcome(records: Records, cohort: Cohort) -> sparse.csr_array:
 
 
 def _counts(records: Records, rows: pd.DataFrame, lookback_days: float | None = None) -> sparse.csr_array:
-    return history(
-        records, code_numbers(records), (records.codes["type"] != WORD).to_numpy(), rows, lookback_days
-    )
+    return history(records, code_numbers(records), (records.codes["type"] != WORD).to_numpy(), rows, lookback_days)

@@ -26,9 +26,7 @@ class Protocol:
         """`function(counts, y, *settings)` on each run's three training folds."""
         counts, y = self.cohort.counts, self.cohort.y
         calls = ((counts[run.train], y[run.train], *settings) for run in self.runs)
-        return workers_for(self.parameters).map(
-            function, calls, function.__name__.replace("_", " "), len(self.runs)
-        )
+        return workers_for(self.parameters).map(function, calls, function.__name__.replace("_", " "), len(self.runs))
 
     def predict(self, model: Any, panels: Panels | None = None, features: Any = None) -> list[np.ndarray]:
         """Each run's probabilities for its test fold. A list of models is tuned on the validation fold."""
@@ -40,9 +38,7 @@ class Protocol:
         )
         return workers_for(self.parameters).map(predict_run, calls, "runs", len(self.runs))
 
-    def evaluate(
-        self, models: Mapping[str, Any], panels: Panels | None = None, features: Any = None
-    ) -> pd.DataFrame:
+    def evaluate(self, models: Mapping[str, Any], panels: Panels | None = None, features: Any = None) -> pd.DataFrame:
         """Scores by `task`, `method`, `fold` (the run) and `metric`: on all codes, or on each run's panel."""
         rows = [
             (self.cohort.outcome, name, number, metric, value)
@@ -50,6 +46,4 @@ class Protocol:
             for number, probability in enumerate(self.predict(model, panels, features))
             for metric, value in all_metrics(self.cohort.y[self.runs[number].test], probability).items()
         ]
-        return pd.DataFrame(rows, columns=["task", "method", "fold", "metric", "value"]).dropna(
-            ignore_index=True
-        )
+        return pd.DataFrame(rows, columns=["task", "method", "fold", "metric", "value"]).dropna(ignore_index=True)

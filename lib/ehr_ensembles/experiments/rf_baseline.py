@@ -36,7 +36,5 @@ def random_panels(protocol: Protocol, size: int = PANEL_SIZE) -> Panels:
 def importance_by_frequency(cohort: Cohort, importances: Mapping[str, list[np.ndarray]]) -> pd.DataFrame:
     """One unnamed row a code: roughly what `share` of the rows have it, and each method's mean importance."""
     share = [float(f"{value:.2g}") for value in (cohort.counts > 0).mean(axis=0)]
-    table = pd.DataFrame(
-        {"share": share} | {name: np.mean(runs, axis=0) for name, runs in importances.items()}
-    )
+    table = pd.DataFrame({"share": share} | {name: np.mean(runs, axis=0) for name, runs in importances.items()})
     return table.sort_values("share", ignore_index=True)

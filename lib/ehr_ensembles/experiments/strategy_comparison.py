@@ -16,9 +16,7 @@ STRATEGIES = ["FDR", "RDR-FS", "RDR-ALL"]
 def strategy(name: str, study: Detection, spaces: Spaces) -> Method:
     """One of the paper's forests, with the study's settings."""
     p = study.parameters
-    return on_spaces(
-        DiverseForestClassifier(name.lower(), len(p.windows), p.trees, random_state=p.seed), spaces
-    )
+    return on_spaces(DiverseForestClassifier(name.lower(), len(p.windows), p.trees, random_state=p.seed), spaces)
 
 
 def count_forest(study: Detection) -> Method:
@@ -45,7 +43,6 @@ def task_leaks(study: Detection) -> pd.DataFrame:
     """The codes that alone almost determine a task's label."""
     codes = study.corpus.codes
     found = {
-        task.name: likely_leaks(task.counts, task.y, task.patients, codes.iloc[task.columns])
-        for task in study.tasks
+        task.name: likely_leaks(task.counts, task.y, task.patients, codes.iloc[task.columns]) for task in study.tasks
     }
     return pd.concat(found, names=["task"]).reset_index("task").reset_index(drop=True)

@@ -52,9 +52,7 @@ def boosting(seed: int, small_tasks: bool = False) -> list[Any]:
     return [
         make_pipeline(
             FunctionTransformer(csr_matrix),
-            LGBMClassifier(
-                n_estimators=trees, learning_rate=rate, num_leaves=leaves, min_child_samples=rows, **shared
-            ),
+            LGBMClassifier(n_estimators=trees, learning_rate=rate, num_leaves=leaves, min_child_samples=rows, **shared),
         )
         for trees, rate, leaves, rows in settings
     ]

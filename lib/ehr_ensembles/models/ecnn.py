@@ -87,9 +87,7 @@ class ECNNClassifier(BinaryClassifier):
         weights = self.weights_
         self.feature_importances_ = sparsity_importance(weights)
         connected = weights.mean(axis=0) > CONNECTED
-        self.connections_ = np.take(
-            CONNECTION_CLASSES, connected.any(axis=1).astype(int) + connected.all(axis=1)
-        )
+        self.connections_ = np.take(CONNECTION_CLASSES, connected.any(axis=1).astype(int) + connected.all(axis=1))
         return self
 
     @property

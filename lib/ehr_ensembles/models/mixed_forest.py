@@ -80,9 +80,7 @@ class MixedForestClassifier(BinaryClassifier):
             if name == "nearness":
                 return views.Nearness.to(strongest[: views.ANCHORS], unit_vectors[window], vectors.types)
             space = EventVectors(vectors.vectors[window : window + 1], vectors.types)
-            return views.Sums(
-                space, name == "unit", rng.random(len(seen)) < 0.5 if name == "sampled" else 1.0
-            )
+            return views.Sums(space, name == "unit", rng.random(len(seen)) < 0.5 if name == "sampled" else 1.0)
 
         names, odds = zip(*sorted((self.views or DEFAULT_VIEWS).items()), strict=True)
         chances = np.outer(odds, np.ones(len(unit_vectors)))
@@ -110,19 +108,14 @@ class MixedForestClassifier(BinaryClassifier):
             )
             features = self._linear_features(counts)
             self.voters_ = [
-                LogisticRegression(C=C, max_iter=1000).fit(x, y)
-                for C, x in zip((10, 3), features, strict=True)
+                LogisticRegression(C=C, max_iter=1000).fit(x, y) for C, x in zip((10, 3), features, strict=True)
             ]
         return self
 
     def _checked_vectors(self) -> EventVectors:
         if self.vectors is None or len(self.vectors.types) != self.n_features_in_:
-            raise ValueError(
-                "vectors must have one vector per column of X: see SemanticSpaces.vectors_ and .count."
-            )
-        if self.views is not None and not (
-            isinstance(self.views, Mapping) and set(self.views) <= set(views.VIEWS)
-        ):
+            raise ValueError("vectors must have one vector per column of X: see SemanticSpaces.vectors_ and .count.")
+        if self.views is not None and not (isinstance(self.views, Mapping) and set(self.views) <= set(views.VIEWS)):
             raise ValueError(f"views must give odds to some of {', '.join(views.VIEWS)}, not {self.views!r}.")
         check_scalar(self.linear_share, "linear_share", (int, float), min_val=0, max_val=1)
         check_scalar(self.n_estimators, "n_estimators", (int, np.integer), min_val=1)

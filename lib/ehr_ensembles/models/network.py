@@ -45,9 +45,7 @@ class Schedule:
         return np.minimum(1, step / (self.cycle_length / 2))
 
 
-def initial_weights(
-    sizes: tuple[int, int, int], prevalence: float, rng: np.random.Generator
-) -> list[torch.Tensor]:
+def initial_weights(sizes: tuple[int, int, int], prevalence: float, rng: np.random.Generator) -> list[torch.Tensor]:
     n_codes, first, second = sizes
     # W starts near 0: entropy holds a weight on the side where it starts, so only signal lifts it over.
     weights = (
@@ -76,9 +74,7 @@ def set_gradients(weights: list[torch.Tensor], x: sparse.csr_array, y: torch.Ten
 def batches(n_rows: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Rows for each step, reshuffled whenever all have been used."""
     while True:
-        yield from np.array_split(
-            rng.permutation(n_rows), np.clip(n_rows // SMALLEST_BATCH, 1, BATCHES_PER_EPOCH)
-        )
+        yield from np.array_split(rng.permutation(n_rows), np.clip(n_rows // SMALLEST_BATCH, 1, BATCHES_PER_EPOCH))
 
 
 def optimiser_for(weights: list[torch.Tensor]) -> torch.optim.Adam:
@@ -106,14 +102,10 @@ def train(
     snapshots, threads = [], torch.get_num_threads()
     torch.set_num_threads(1)  # sums, and so results, would depend on the machine's cores
     try:
-        for step, rows in zip(
-            range(schedule.n_cycles * schedule.cycle_length), batches(len(y), rng), strict=False
-        ):
+        for step, rows in zip(range(schedule.n_cycles * schedule.cycle_length), batches(len(y), rng), strict=False):
             for group, full_rate in zip(optimiser.param_groups, full_rates, strict=True):
                 group["lr"] = full_rate * float(schedule.rate(step))
-            set_gradients(
-                weights, x[rows], targets[rows], float(penalty / np.sqrt(len(y)) * schedule.warmth(step))
-            )
+            set_gradients(weights, x[rows], targets[rows], float(penalty / np.sqrt(len(y)) * schedule.warmth(step)))
             optimiser.step()
             weights[0].clamp_(0, 1)
             if (step + 1) % schedule.cycle_length == 0:

@@ -21,9 +21,7 @@ class PanelModel(BinaryClassifier):
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         present, y = as_counts(X).sign(), self._encode(y)
-        selector = ECNNSelector(
-            self.n_codes, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state
-        )
+        selector = ECNNSelector(self.n_codes, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state)
         self.panel_ = selector.fit(present, y).panel_
         coefficients = fit_logistic(present[:, self.panel_], y).coefficients
         self.intercept_, self.coefficients_ = coefficients[0], coefficients[1:]

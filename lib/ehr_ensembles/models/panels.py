@@ -18,9 +18,7 @@ from ehr_ensembles.models.selector import choose_panel, spread
 PanelsBySize = dict[int, np.ndarray]
 
 
-def ecnn_ranking(
-    counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: ECNNClassifier
-) -> PanelsBySize:
+def ecnn_ranking(counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: ECNNClassifier) -> PanelsBySize:
     return _tops(clone(model).fit(counts, y).feature_importances_, sizes)
 
 
@@ -28,15 +26,11 @@ def ecnn_elimination(
     counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: ECNNClassifier
 ) -> PanelsBySize:
     model = clone(model).fit(counts, y)
-    order = backward_elimination(
-        model.scaler_.transform(counts), y, holding_share(model.feature_importances_)
-    )
+    order = backward_elimination(model.scaler_.transform(counts), y, holding_share(model.feature_importances_))
     return {size: order[:size] for size in sizes}
 
 
-def ecnn_selector(
-    counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: ECNNClassifier
-) -> PanelsBySize:
+def ecnn_selector(counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: ECNNClassifier) -> PanelsBySize:
     model = clone(model).fit(counts, y)
     return {size: choose_panel(model, counts, y, size) for size in sizes}
 
@@ -44,9 +38,7 @@ def ecnn_selector(
 def forest_permutation(
     counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], model: RandomForestClassifier
 ) -> PanelsBySize:
-    return _tops(
-        oob_permutation_importance(clone(model).fit(counts, y), counts, y, model.random_state), sizes
-    )
+    return _tops(oob_permutation_importance(clone(model).fit(counts, y), counts, y, model.random_state), sizes)
 
 
 def l1_path(counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], seed: int) -> PanelsBySize:
@@ -55,9 +47,7 @@ def l1_path(counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], seed:
     panels: PanelsBySize = {}
     for C in l1_min_c(x, y, loss="log") * 1.15 ** np.arange(1, 70):
         # liblinear penalises the intercept too, unless it is scaled up.
-        lasso = LogisticRegression(
-            C=C, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=seed
-        )
+        lasso = LogisticRegression(C=C, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=seed)
         strength = np.abs(lasso.fit(x, y).coef_[0]) * spread(x)
         entered = np.count_nonzero(strength)
         panels |= _tops(strength, [size for size in sizes if size not in panels and size <= entered])
@@ -79,10 +69,7 @@ def best_subset(counts: sparse.csr_array, y: np.ndarray, sizes: Sequence[int], s
     x = CountScaler().fit_transform(counts).astype(np.float64)
     varying = np.flatnonzero(spread(x) > 1e-6)  # abess refuses a constant column
     design = sparse.coo_matrix(x[:, varying])
-    fits = {
-        size: abess.LogisticRegression(support_size=[min(size, len(varying))]).fit(design, y)
-        for size in sizes
-    }
+    fits = {size: abess.LogisticRegression(support_size=[min(size, len(varying))]).fit(design, y) for size in sizes}
     return {size: varying[np.flatnonzero(fit.coef_)] for size, fit in fits.items()}
 
 

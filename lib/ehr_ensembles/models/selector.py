@@ -73,9 +73,7 @@ class ECNNSelector(SelectorMixin, BaseEstimator):
         self.ecnn_ = ECNNClassifier(
             self.penalty, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state
         ).fit(X, y)
-        self.panel_ = choose_panel(
-            self.ecnn_, X, (y == self.ecnn_.classes_[1]).astype(np.int64), self.n_codes
-        )
+        self.panel_ = choose_panel(self.ecnn_, X, (y == self.ecnn_.classes_[1]).astype(np.int64), self.n_codes)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
@@ -125,9 +123,7 @@ def _exchange(x: sparse.csc_array, y: np.ndarray, panel: np.ndarray) -> np.ndarr
     return panel
 
 
-def _likeliest_entrants(
-    x: sparse.csc_array, y: np.ndarray, panel: np.ndarray, fit: LogisticFit
-) -> np.ndarray:
+def _likeliest_entrants(x: sparse.csc_array, y: np.ndarray, panel: np.ndarray, fit: LogisticFit) -> np.ndarray:
     """By Rao's score statistic, which needs no refit."""
     weight = fit.probability * (1 - fit.probability)
     overlap = (x.T @ (with_intercept(x[:, panel]) * weight[:, None])).toarray()

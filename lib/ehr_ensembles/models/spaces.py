@@ -74,9 +74,7 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
 
     def fit(self, events: pd.DataFrame, y: None = None) -> Self:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        events = events[
-            ~events["code"].isin([self.exclude] if isinstance(self.exclude, str) else self.exclude)
-        ]
+        events = events[~events["code"].isin([self.exclude] if isinstance(self.exclude, str) else self.exclude)]
         kinds = events.groupby(["type", "code"], observed=True)
         found = pd.MultiIndex.from_frame(kinds.size().index.to_frame().astype("str"))
         self.codes_ = found.sort_values()

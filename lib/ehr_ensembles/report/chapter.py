@@ -34,12 +34,7 @@ def open_chapter(name: str, namespace: Mapping[str, Any]) -> "Chapter":
         variable: value
         for variable, value in namespace.items()
         if variable in early or variable in Parameters.model_fields
-        if not (
-            variable.startswith("_")
-            or variable in ("In", "Out")
-            or callable(value)
-            or inspect.ismodule(value)
-        )
+        if not (variable.startswith("_") or variable in ("In", "Out") or callable(value) or inspect.ismodule(value))
     }
     return Chapter(name, resolve(**given))
 
@@ -59,9 +54,7 @@ class Chapter:
         p = self.parameters
         records = load_cached(source or p.source_for(part), p.read_options())
         about = records.source
-        values = "; ".join(
-            f"{name.replace('_', ' ')} {_plain(getattr(p, name))}" for name in ("seed", *settings)
-        )
+        values = "; ".join(f"{name.replace('_', ' ')} {_plain(getattr(p, name))}" for name in ("seed", *settings))
         rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
         self._show(
             markup.paragraph(
@@ -87,15 +80,11 @@ class Chapter:
     def say(self, text: str) -> None:
         self._show(markup.paragraph(text))
 
-    def table(
-        self, table: pd.DataFrame, caption: str, save_as: str | None = None, folded: bool = False
-    ) -> None:
+    def table(self, table: pd.DataFrame, caption: str, save_as: str | None = None, folded: bool = False) -> None:
         if save_as:
             self.save(save_as, table)
         shown = self._protect(table)
-        shown = shown.loc[
-            :, [(column.notna() & (column != "")).any() or shown.empty for _, column in shown.items()]
-        ]
+        shown = shown.loc[:, [(column.notna() & (column != "")).any() or shown.empty for _, column in shown.items()]]
         if folded:
             summary = f"<summary>{markup.escape(caption)}</summary>"
             self._show(f'<details class="{markup.PLAIN}">{summary}{markup.html_table(shown)}</details>')
@@ -129,9 +118,7 @@ class Chapter:
         """Judge a claim on the first finding's metric, with the others beside it."""
         claim, first = CLAIMS[key], findings[0]
         self._findings[key] = findings
-        rows = [
-            {"claim": name, **asdict(found)} for name, listed in self._findings.items() for found in listed
-        ]
+        rows = [{"claim": name, **asdict(found)} for name, listed in self._findings.items() for found in listed]
         self.save("claims", pd.DataFrame(rows))
         lines = [f"{'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."]
         for found in findings:
@@ -142,17 +129,13 @@ class Chapter:
             else:
                 verdict = f"; {found.verdict}" if found.verdict else ""
                 lines.append(f"Beside it: {lead} against {found.rival}{test}{verdict}.")
-        title = (
-            f"<strong>{markup.escape(claim.statement)}</strong>: {markup.badge(first.verdict)} on these data."
-        )
+        title = f"<strong>{markup.escape(claim.statement)}</strong>: {markup.badge(first.verdict)} on these data."
         details = "<br>".join(map(markup.escape, lines))
         self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')
 
     def wrong_and_right(self, aucs: Mapping[str, float], save_as: str) -> None:
         """The scores of a pitfall; the last is the right one."""
-        table = pd.DataFrame(
-            {"way": ["wrong"] * (len(aucs) - 1) + ["right"], "how": list(aucs), "auc": aucs.values()}
-        )
+        table = pd.DataFrame({"way": ["wrong"] * (len(aucs) - 1) + ["right"], "how": list(aucs), "auc": aucs.values()})
         self.table(table, "", save_as)
 
     def recap(self) -> None:

@@ -14,9 +14,7 @@ HENRIKSSON = {
     "beats_fdr": Claim("strategy_comparison", "RDR-ALL beats FDR", "+1.0 points, p = 0.041"),
     "beats_rdr_fs": Claim("strategy_comparison", "RDR-ALL beats RDR-FS", "+1.6 points, p = 0.0016"),
     "beats_counts": Claim("strategy_comparison", "RDR-ALL beats plain counts", "+5.0 points"),
-    "accurate_trees": Claim(
-        "tree_diversity", "RDR-ALL has the most accurate trees", "+2.8 points, p < 0.0001"
-    ),
+    "accurate_trees": Claim("tree_diversity", "RDR-ALL has the most accurate trees", "+2.8 points, p < 0.0001"),
     "least_diversity": Claim("tree_diversity", "RDR-ALL has the least diversity", "−1.8 points, p = 0.0065"),
     "pool_helps": Claim("pool_size", "RDR-ALL improves with pool size", "+2.2 points, p < 0.0001"),
 }
@@ -34,12 +32,8 @@ TSANG = {
 AIMS = {
     "best_rank": Claim("better_forests", "The mixed forest has the best mean rank", "first of five"),
     "above_rdr_all": Claim("better_forests", "The mixed forest beats RDR-ALL", "+5 points, significant"),
-    "above_baselines": Claim(
-        "better_forests", "The mixed forest beats the best baseline", "+2 points, significant"
-    ),
-    "second_source": Claim(
-        "better_forests", "On a second source it is not below the best baseline", "+0 points"
-    ),
+    "above_baselines": Claim("better_forests", "The mixed forest beats the best baseline", "+2 points, significant"),
+    "second_source": Claim("better_forests", "On a second source it is not below the best baseline", "+0 points"),
     "matches_boosting": Claim("better_panels", "ECNN on all codes is not below tuned boosting", "+0 AUC"),
     "above_forest_ten": Claim("better_panels", "The ECNN selector's ten beat the forest's ten", "+0.015 AUC"),
     "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", "+0 AUC"),

@@ -32,9 +32,7 @@ def protect(table: pd.DataFrame, threshold: int) -> pd.DataFrame:
     Rows that name a code of too few patients are dropped.
     """
     if identifying := PATIENT_LEVEL.intersection(map(str, table.columns)):
-        raise ValueError(
-            f"A table with the column {min(identifying)!r} is patient-level and cannot be shown."
-        )
+        raise ValueError(f"A table with the column {min(identifying)!r} is patient-level and cannot be shown.")
     if "code" in table:
         if "n_patients" not in table:
             raise ValueError("A table that names codes needs the column 'n_patients'.")
@@ -44,9 +42,7 @@ def protect(table: pd.DataFrame, threshold: int) -> pd.DataFrame:
     for name in table.columns:
         if str(name).startswith("n_"):
             count = table[name]
-            rounded = (
-                np.maximum((count + unit // 2) // unit * unit, threshold).where(count > 0, 0).astype(int)
-            )
+            rounded = np.maximum((count + unit // 2) // unit * unit, threshold).where(count > 0, 0).astype(int)
             hidden = count.between(1, threshold - 1) | few_patients
             # Many events of a few patients are not "<11", but are withheld all the same.
             marks = np.where(count < threshold, f"<{threshold}", "withheld")

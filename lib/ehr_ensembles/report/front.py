@@ -20,9 +20,7 @@ class Run:
         self.record = json.loads((folder / "run.json").read_text("utf-8"))
         claims = [pd.read_csv(path) for path in sorted(self.results.glob("*/claims.csv"))]
         # A claim is judged on its first metric.
-        self.findings = {
-            row.claim: row for table in claims for row in table.drop_duplicates("claim").itertuples()
-        }
+        self.findings = {row.claim: row for table in claims for row in table.drop_duplicates("claim").itertuples()}
 
     def table(self, chapter: str, name: str) -> pd.DataFrame | None:
         path = self.results / chapter / f"{name}.csv"
@@ -47,6 +45,8 @@ def front_matter(folder: Path) -> dict[str, str]:
     return {
         "findings": "\n\n".join(_findings(run)) + "\n",
         "scorecard": "\n\n".join(_scorecard(run, title, claims) for title, claims in parts.items()) + "\n",
+        "discussion-forests": " ".join(_about_forests(run)) + "\n",
+        "discussion-ecnn": " ".join(_about_ecnn(run)) + "\n",
         "provenance": _provenance(run) + "\n",
         "tripod": "\n\n".join(_tripod_facts(run)) + "\n",
     }
@@ -84,9 +84,7 @@ def _findings(run: Run) -> list[str]:
             ecnn, forest = (run.mean("ecnn_features", name, "accuracy") for name in ("ECNN", "forest"))
             text += f"On all codes ECNN reaches {ecnn} accuracy, and a random forest {forest}. "
         if run.ran("rf_baseline"):
-            ecnn, forest = (
-                run.mean("rf_baseline", f"network, {who}'s ten", "accuracy") for who in ("ECNN", "forest")
-            )
+            ecnn, forest = (run.mean("rf_baseline", f"network, {who}'s ten", "accuracy") for who in ("ECNN", "forest"))
             text += f"ECNN's top ten codes give {ecnn}, and the forest's top ten {forest}. "
         paragraphs.append(text + _tally(run, TSANG, "claim"))
     if AIMS.keys() & run.findings.keys():
@@ -108,6 +106,40 @@ def _findings(run: Run) -> list[str]:
     return paragraphs or ["This build ran none of the chapters that test a claim."]
 
 
+def _about_forests(run: Run) -> list[str]:
+    sentences = []
+    if found := run.findings.get("beats_counts"):
+        lead = markup.difference(found.difference, found.low, found.high, found.metric)
+        sentences.append(f"In this run, RDR-ALL's accuracy less that of counts is {lead}; in the paper it is +5.0.")
+    if (masking := run.table("better_forests", "masking")) is not None:
+        means = {notes: by_task(scores, "accuracy").mean() for notes, scores in masking.groupby("notes")}
+        changes = [
+            f"{name} from {means['as written'][name]:.1%} to {means['masked'][name]:.1%}"
+            for name in ("counts", "RDR-ALL", "mixed forest")
+        ]
+        sentences.append(f"Masking the target's own words takes {markup.listing(changes)}.")
+    return sentences
+
+
+def _about_ecnn(run: Run) -> list[str]:
+    sentences = []
+    ecnn, forest = run.table("ecnn_features", "ecnn_ten"), run.table("rf_baseline", "forest_ten")
+    if ecnn is not None and forest is not None and len(ecnn) and len(forest):
+        rare, common = (table["n_patients"].quantile(0.5, interpolation="higher") for table in (ecnn, forest))
+        sentences.append(
+            f"In this run, the median code among ECNN's top ten is found in about {rare:,} patients of the cohort, "
+            f"and among the forest's in about {common:,}."
+        )
+    if run.ran("ecnn_features"):
+        top, kept = (
+            run.mean("ecnn_features", f"network, {name}", "accuracy") for name in ("ECNN's ten", "ECNN elimination")
+        )
+        sentences.append(
+            f"ECNN's top ten give an accuracy of {top}, and the ten that survive backward elimination {kept}."
+        )
+    return sentences
+
+
 def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
     rows = [
         f"| {title} | {'Aim' if claims is AIMS else 'Paper'} | Here (95% interval) | Verdict |",
@@ -117,9 +149,7 @@ def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
         found = run.findings.get(key)
         ours = markup.difference(found.difference, found.low, found.high, found.metric) if found else "–"
         verdict = markup.badge(found.verdict) if found else NOT_RUN
-        rows.append(
-            f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {claim.printed} | {ours} | {verdict} |"
-        )
+        rows.append(f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {claim.printed} | {ours} | {verdict} |")
     return "```{table}\n:class: scorecard\n\n" + "\n".join(rows) + "\n```"
 
 
@@ -150,7 +180,5 @@ def _tripod_facts(run: Run) -> list[str]:
         if table is None:
             blocks.append(f"**{title}.** For the author: this run did not produce it.")
         else:
-            blocks.append(
-                markup.html_table((table[columns] if columns else table).dropna(axis=1, how="all"), title)
-            )
+            blocks.append(markup.html_table((table[columns] if columns else table).dropna(axis=1, how="all"), title))
     return blocks

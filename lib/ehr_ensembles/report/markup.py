@@ -45,15 +45,7 @@ def difference(value: float, low: float, high: float, metric: str) -> str:
 
 
 def p_value(value: float) -> str:
-    return (
-        "–"
-        if pd.isna(value)
-        else "< 0.0001"
-        if value < 1e-4
-        else f"{value:.2f}"
-        if value >= 0.1
-        else f"{value:.2g}"
-    )
+    return "–" if pd.isna(value) else "< 0.0001" if value < 1e-4 else f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
 
 
 def p_equals(value: float) -> str:
@@ -91,16 +83,12 @@ def html_table(table: pd.DataFrame, caption: str = "") -> str:
     classes = ["words" if any(text[:1].isalpha() for text in column) else "figures" for column in cells]
 
     def row(tag: str, texts: Any) -> str:
-        parts = (
-            f'<{tag} class="{kind}">{escape(text)}</{tag}>' for kind, text in zip(classes, texts, strict=True)
-        )
+        parts = (f'<{tag} class="{kind}">{escape(text)}</{tag}>' for kind, text in zip(classes, texts, strict=True))
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "".join(row("td", texts) for texts in zip(*cells, strict=True))
     head = row("th", map(heading, table.columns))
-    grid = (
-        f'<div class="scrolls" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
-    )
+    grid = f'<div class="scrolls" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
     return f'<div class="result-table {PLAIN}">{paragraph(caption, "result-caption") if caption else ""}{grid}</div>'
 
 

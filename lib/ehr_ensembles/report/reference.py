@@ -24,9 +24,7 @@ def parameter_reference() -> str:
     sections["Reading"] = {name: fields[name] for name in ReadOptions.model_fields}
     text = [f"## {title}\n\n{_entries(entries, PROFILES)}" for title, entries in sections.items()]
     text.append("## Nested values")
-    text += [
-        f"### {name}\n\n{_entries(nested['properties'], {})}" for name, nested in schema["$defs"].items()
-    ]
+    text += [f"### {name}\n\n{_entries(nested['properties'], {})}" for name, nested in schema["$defs"].items()]
     return "\n\n".join(text) + "\n"
 
 
@@ -37,9 +35,7 @@ def _entries(fields: dict[str, Any], profiles: dict[str, dict[str, Any]]) -> str
         if nested := [part.split('"')[0] for part in json.dumps(field).split("#/$defs/")[1:]]:
             notes.append(f"See [{nested[0]}](#{nested[0].lower()}).")
         elif field.get("default") not in (None, []):
-            reduced = "".join(
-                f"; {profile} `{values[name]}`" for profile, values in profiles.items() if name in values
-            )
+            reduced = "".join(f"; {profile} `{values[name]}`" for profile, values in profiles.items() if name in values)
             notes.append(f"Default `{field['default']}`{reduced}.")
         rows.append(f"| `{name}` | {' '.join(notes)} |")
     return "\n".join(rows)

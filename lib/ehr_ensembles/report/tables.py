@@ -26,20 +26,14 @@ def means(
     for metric in metrics:
         table = by_task(scores, metric)
         cells = table.mean().map(lambda value, metric=metric: score(value, metric))
-        columns[metric] = (
-            cells + task_ranks(table).mean().map(" ({:.1f})".format) if len(table) > 1 else cells
-        )
+        columns[metric] = cells + task_ranks(table).mean().map(" ({:.1f})".format) if len(table) > 1 else cells
         if paper is not None and metric in paper:
-            columns[f"paper_{metric}"] = (
-                paper[metric].reindex(table.columns).map(lambda v, m=metric: score(v, m))
-            )
+            columns[f"paper_{metric}"] = paper[metric].reindex(table.columns).map(lambda v, m=metric: score(v, m))
     titles = {f"paper_{metric}": f"{heading(metric)}, paper" for metric in metrics}
     return pd.DataFrame(columns).rename(columns=titles).rename_axis("method").reset_index()
 
 
-def rank_tests(
-    scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc"), pairs: bool = True
-) -> pd.DataFrame:
+def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc"), pairs: bool = True) -> pd.DataFrame:
     """The p-values of Friedman's test and, after Bergmann-Hommel adjustment, of every pair."""
     columns = {}
     for metric in metrics:
@@ -48,9 +42,7 @@ def rank_tests(
         if pairs:
             adjusted = bergmann_hommel(table)
             names = list(table.columns)
-            tests |= {
-                f"{a} against {b}": adjusted.loc[a, b] for n, a in enumerate(names) for b in names[n + 1 :]
-            }
+            tests |= {f"{a} against {b}": adjusted.loc[a, b] for n, a in enumerate(names) for b in names[n + 1 :]}
         columns[f"pvalue_{metric}"] = tests
     return pd.DataFrame(columns).rename_axis("comparison").reset_index()
 

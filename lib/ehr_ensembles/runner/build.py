@@ -22,9 +22,7 @@ from ehr_ensembles.runner.render import render
 
 
 def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
-    promised = [
-        path for name in notebooks for path in (f"notebooks/{name}.ipynb", f"results/{name}/scores.csv")
-    ]
+    promised = [path for name in notebooks for path in (f"notebooks/{name}.ipynb", f"results/{name}/scores.csv")]
     check_destination(out, ["run.json", "html/index.html", *promised])
     seconds: dict[str, float] = {}
 
@@ -43,9 +41,7 @@ def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
             for name in notebooks:
                 with step(name):
                     execute(name, scratch, staged / "notebooks" / f"{name}.ipynb")
-        (staged / "run.json").write_text(
-            json.dumps(run_record(parameters, fingerprints, seconds), indent=2) + "\n"
-        )
+        (staged / "run.json").write_text(json.dumps(run_record(parameters, fingerprints, seconds), indent=2) + "\n")
         with step("rendering"):
             render(staged, scratch, staged / "html")
         publish(staged, out)

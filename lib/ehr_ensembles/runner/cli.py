@@ -25,31 +25,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ehr-ensembles", description="An executable paper on sparse health records."
-    )
+    parser = argparse.ArgumentParser(prog="ehr-ensembles", description="An executable paper on sparse health records.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     made = {}
     for command in (_build, _describe, _read, _students, _edition, _check_edition, _pair):
         name = command.__name__.strip("_").replace("_", "-")
-        made[name] = commands.add_parser(
-            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
-        )
+        made[name] = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         made[name].set_defaults(command=command)
     build = made["build"]
-    build.add_argument(
-        "--profile", choices=list(PROFILES), help="the settings to start from (default: quick)"
-    )
+    build.add_argument("--profile", choices=list(PROFILES), help="the settings to start from (default: quick)")
     build.add_argument("--data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
     made["describe"].add_argument("data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
     for sub in (build, made["describe"]):
         sub.add_argument("--params", metavar="FILE.yml", help="a file of parameters")
-        sub.add_argument(
-            "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="one parameter"
-        )
-    build.add_argument(
-        "--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3"
-    )
+        sub.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="one parameter")
+    build.add_argument("--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3")
     build.add_argument("--jobs", metavar="N", help="local processes (default: one per core)")
     build.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
     build.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: _build/PROFILE)")
@@ -65,9 +55,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _parameters(options: argparse.Namespace) -> Parameters:
-    flags = {
-        name: getattr(options, name, None) for name in ("params", "profile", "data", "jobs", "scheduler")
-    }
+    flags = {name: getattr(options, name, None) for name in ("params", "profile", "data", "jobs", "scheduler")}
     return resolve(**dict(options.p) | {name: value for name, value in flags.items() if value is not None})
 
 
@@ -120,9 +108,7 @@ def _check_edition(options: argparse.Namespace) -> int:
     from ehr_ensembles.runner.edition import is_current
 
     current = is_current()
-    print(
-        "The edition is up to date." if current else "The edition is older than the code: run `make edition`."
-    )
+    print("The edition is up to date." if current else "The edition is older than the code: run `make edition`.")
     return 0 if current else 1
 
 

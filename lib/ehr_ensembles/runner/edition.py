@@ -10,7 +10,7 @@ from ehr_ensembles.runner.build import build, staging
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
 from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
 from ehr_ensembles.runner.record import code_fingerprint
-from ehr_ensembles.runner.render import render
+from ehr_ensembles.runner.render import read_notebooks, render, write_headline
 
 
 def refresh(out: Path) -> None:
@@ -22,6 +22,7 @@ def refresh(out: Path) -> None:
             if not name.startswith("html/"):
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(out / name, scratch / name)
+        write_headline(read_notebooks(scratch), scratch)  # for the README
         shutil.rmtree(EDITION, ignore_errors=True)
         shutil.copytree(scratch, EDITION, copy_function=shutil.copyfile)
 

@@ -78,18 +78,14 @@ def execute(name: str, scratch: Path, destination: Path) -> None:
     except DeadKernelError:
         cells = [cell for cell in nbformat.read(executed, 4).cells if cell.get("execution_count")]
         where = f" in cell {len(cells)}" if cells else ""
-        raise BuildError(
-            f"The notebook {name} failed{where}: its kernel died, perhaps for lack of memory."
-        ) from None
+        raise BuildError(f"The notebook {name} failed{where}: its kernel died, perhaps for lack of memory.") from None
     destination.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(_cleaned(notebook), destination)
 
 
 def _cleaned(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Without what papermill added, and without warnings and progress bars: they name paths."""
-    notebook.cells = [
-        cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])
-    ]
+    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
     notebook.metadata = nbformat.from_dict(
         {
             "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},

@@ -36,9 +36,7 @@ def check_destination(out: Path, names: Iterable[str]) -> None:
 
 def publish(staged: Path, out: Path) -> None:
     """Make `out` hold the staged files in place of the last build's."""
-    new = {
-        path.relative_to(staged).as_posix(): file_digest(path) for path in staged.rglob("*") if path.is_file()
-    }
+    new = {path.relative_to(staged).as_posix(): file_digest(path) for path in staged.rglob("*") if path.is_file()}
     with FileLock(private_folder("locks") / digest(out.resolve())):
         check_destination(out, new)
         old = _built_files(out)
@@ -62,9 +60,7 @@ def _built_files(out: Path) -> dict[str, str]:
         return {}
     listed = json.loads((out / MANIFEST).read_text("utf-8"))
     present = {
-        name: file_digest(out / name)
-        for name in listed
-        if ".." not in Path(name).parts and (out / name).is_file()
+        name: file_digest(out / name) for name in listed if ".." not in Path(name).parts and (out / name).is_file()
     }
     return {name: checksum for name, checksum in present.items() if checksum in listed[name]}
 

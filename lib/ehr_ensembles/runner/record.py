@@ -18,15 +18,11 @@ WITHHELD = "given, not recorded"
 PRIVATE = PRIVATE_OPTIONS | {"labels", "targets", "index_codes", "outcome_codes", "subgroups", "scheduler"}
 
 
-def run_record(
-    parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]
-) -> dict[str, Any]:
+def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:
     recorded = parameters.model_dump(mode="json")
     # Paths name people and projects, and a code list may hold a rare code.
     for name in PRIVATE:
-        recorded[name] = (
-            WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
-        )
+        recorded[name] = WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
     if parameters.data not in (None, *BUILT_IN_SOURCES):
         recorded["data"] = WITHHELD
     tools = {name: version(name) for name in ("ehr-ensembles", "jupyter-book", "papermill")}
@@ -50,11 +46,7 @@ def data_fingerprint(records: Records) -> str:
 def code_fingerprint() -> str:
     """A digest of the notebooks and of the library code that they run."""
     scripts = [script(name) for name in NOTEBOOKS]
-    modules = [
-        path
-        for path in PACKAGE.rglob("*.py")
-        if not {"runner", "_book"} & set(path.relative_to(PACKAGE).parts)
-    ]
+    modules = [path for path in PACKAGE.rglob("*.py") if not {"runner", "_book"} & set(path.relative_to(PACKAGE).parts)]
     return digest((sources_digest(modules), [path.read_text("utf-8") for path in scripts]))
 
 

@@ -24,11 +24,9 @@ FOLDS = {"solution": ("hide-cell", "the solution"), "parameters": ("hide-input",
 def render(run: Path, scratch: Path, html: Path) -> None:
     """Render the book around `run`, a folder with `notebooks/`, `results/` and `run.json`."""
     book = scratch / "book"
-    shutil.copytree(
-        ROOT / "book", book, ignore=shutil.ignore_patterns("chapters"), copy_function=shutil.copyfile
-    )
+    shutil.copytree(ROOT / "book", book, ignore=shutil.ignore_patterns("chapters"), copy_function=shutil.copyfile)
     shutil.copyfile(ROOT / "_config.yml", book / "_config.yml")
-    notebooks = {path.stem: nbformat.read(path, 4) for path in sorted((run / "notebooks").glob("*.ipynb"))}
+    notebooks = read_notebooks(run)
 
     def unlink_absent(text: str) -> str:
         return CHAPTER_LINK.sub(lambda link: link[0] if link[2] in notebooks else link[1], text)
@@ -43,7 +41,7 @@ def render(run: Path, scratch: Path, html: Path) -> None:
     (book / "generated").mkdir()
     generated = front_matter(run) | {
         "parameters": parameter_reference(),
-        "figure": _front_figure(notebooks, book),
+        "figure": write_headline(notebooks, book / "generated"),
     }
     for name, text in generated.items():
         (book / "generated" / f"{name}.md").write_text(text, "utf-8")
@@ -85,13 +83,17 @@ def _contents(present: set[str]) -> dict[str, Any]:
     return contents
 
 
-def _front_figure(notebooks: dict[str, nbformat.NotebookNode], book: Path) -> str:
-    """The figure tagged `headline` of the first such chapter that was run, with its caption."""
+def read_notebooks(run: Path) -> dict[str, nbformat.NotebookNode]:
+    return {path.stem: nbformat.read(path, 4) for path in sorted((run / "notebooks").glob("*.ipynb"))}
+
+
+def write_headline(notebooks: dict[str, nbformat.NotebookNode], folder: Path) -> str:
+    """Save the figure tagged `headline` of the first such chapter that was run; return its Markdown."""
     for name in FRONT_FIGURES:
         for cell in notebooks[name].cells if name in notebooks else []:
             if "headline" in cell.metadata.get("tags", []):
                 image, caption = cell.outputs[-2:]
-                (book / "generated" / "headline.png").write_bytes(base64.b64decode(image.data["image/png"]))
+                (folder / "headline.png").write_bytes(base64.b64decode(image.data["image/png"]))
                 alt = image.metadata["image/png"]["alt"]
                 return f"![{alt}](/generated/headline.png)\n\n{caption.data['text/html']}\n"
     return ""

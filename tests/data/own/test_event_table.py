@@ -171,9 +171,7 @@ def test_other_ways_to_save_give_the_clean_result(write, saved):
 def test_gzip_parquet_and_workbooks_give_the_clean_result(write, tmp_path):
     clean = load(write(CLEAN))
     assert clean.patients.index.tolist() == ["007", "7"]
-    table = pd.read_csv(io.StringIO(CLEAN), dtype="str").astype(
-        {"time": "datetime64[ns]", "type": "category"}
-    )
+    table = pd.read_csv(io.StringIO(CLEAN), dtype="str").astype({"time": "datetime64[ns]", "type": "category"})
     (tmp_path / "events.tsv.gz").write_bytes(gzip.compress(CLEAN.replace(",", "\t").encode()))
     table.to_parquet(tmp_path / "events.parquet")
     table.to_excel(tmp_path / "events.xlsx", startrow=2, startcol=1, index=False)
@@ -200,9 +198,7 @@ def test_a_workbook_gives_numbers_as_shown_and_refuses_damaged_codes(tmp_path):
     book.save(path)
     with pytest.raises(DataError, match="Choose one with `sheet`"):
         load(path)
-    with pytest.raises(
-        DataError, match="row 5, column 'code': the spreadsheet has turned a value into a date"
-    ):
+    with pytest.raises(DataError, match="row 5, column 'code': the spreadsheet has turned a value into a date"):
         load(path, sheet="2020 Copy")
 
 

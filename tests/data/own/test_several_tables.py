@@ -43,9 +43,7 @@ def test_timed_events_join_the_episode_under_way(write, tmp_path):
         2,2020-01-10 08:00,other patient
         """
     write(labs, "labs.csv")
-    write(
-        "patient_id,episode_id,start,end\n1,long,2020-01-01,2020-01-20\n1,x,2020-01-02,2020-01-03\n", "s.csv"
-    )
+    write("patient_id,episode_id,start,end\n1,long,2020-01-01,2020-01-20\n1,x,2020-01-02,2020-01-03\n", "s.csv")
     records = load(tmp_path, tables=["diagnoses.csv", "labs.csv"], episode_table="s.csv")
     assert episodes(records) == [{"before"}, {"D", "during", "last day"}, {"after"}, {"other patient"}]
 

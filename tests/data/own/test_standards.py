@@ -149,9 +149,7 @@ def test_the_omop_sample(open_data):
         for name, kind in (tables | {"procedure_occurrence": "procedure"}).items()
         for row in rows(name)
     )
-    assert (
-        Counter(records.events[["patient_id", "type", "code"]].itertuples(index=False, name=None)) == expected
-    )
+    assert Counter(records.events[["patient_id", "type", "code"]].itertuples(index=False, name=None)) == expected
     assert (len(records.patients), len(records.coverage), records.set_aside) == (28, 28, ())
     found = records.outcomes["code"].value_counts()
     assert found["admission"] == sum(row["visit_concept_id"] == "9201" for row in rows("visit_occurrence"))

@@ -31,9 +31,7 @@ def batch_of(
     positions: Mapping[str, int],
     broken: Mapping[str, Sequence[int]],
 ) -> Batch:
-    cells = {
-        name: pa.array([record[at] for record in records], pa.string()) for name, at in positions.items()
-    }
+    cells = {name: pa.array([record[at] for record in records], pa.string()) for name, at in positions.items()}
     return Batch(cells, np.array(rows, np.int64), headings_of(header, positions), broken)
 
 

@@ -31,9 +31,7 @@ def read_code_list(path: Path, options: ReadOptions) -> list[str]:
     else:
         with open_text(path, options.encoding) as text:
             lines = text.read().removeprefix("\ufeff").split("\n")
-        top = [
-            split(line, mark) for line in lines[:HEADER_WITHIN_ROWS] if line.strip() for mark in SEPARATORS
-        ]
+        top = [split(line, mark) for line in lines[:HEADER_WITHIN_ROWS] if line.strip() for mark in SEPARATORS]
         # Below the first line, a lone word such as ICD is a code and no heading.
         headers = top[:1] + [cells for cells in top if len(cells) > 1 or plain(cells[0]) == "code"]
         fitting = [choice for choice in choices if any(map(choice.fits, headers))]

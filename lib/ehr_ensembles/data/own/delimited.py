@@ -59,9 +59,7 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]
         positions = wanted.locate(header, path.name)
         while not header[-1].strip():
             header.pop()
-        one_line = [
-            at for name, at in positions.items() if wanted.columns[name].kind not in ("prose", "note")
-        ]
+        one_line = [at for name, at in positions.items() if wanted.columns[name].kind not in ("prose", "note")]
         parser = _Parser(text, separator, header, positions, one_line, lines_read)
         yield batch_of([], [], header, positions, {})
         while block := text.read(BLOCK_CHARACTERS):

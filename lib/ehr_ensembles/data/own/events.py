@@ -52,9 +52,7 @@ def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
     return table
 
 
-def add_events(
-    parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *, outcomes_only: bool = False
-) -> None:
+def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *, outcomes_only: bool = False) -> None:
     """Sort the rows of an event table into events, notes, outcomes and descriptions."""
     options = parts.reading.options
     for name, default in (("code", None), ("type", UNTYPED)):

@@ -46,9 +46,7 @@ class Wanted:
             elif names[field]:
                 columns[field] = replace(column, stated=names[field], required=True)
             elif column.required and column.kind != "time":
-                raise DataError(
-                    f"`{self.option}` gives `{field}` no name, but it is needed. Name its column."
-                )
+                raise DataError(f"`{self.option}` gives `{field}` no name, but it is needed. Name its column.")
         return replace(self, columns=columns)
 
     def without(self, *fields: str) -> "Wanted":
@@ -81,8 +79,7 @@ class Wanted:
                 shown = ", ".join(repr(cell.strip()[:40]) for cell in cells[:30])
                 remedy = f"Name it with {name_it}." if self.option else "Export the table with this column."
                 raise DataError(
-                    f"{file} has no column {name!r}: its header reads {shown}."
-                    f"{did_you_mean(name, others)} {remedy}"
+                    f"{file} has no column {name!r}: its header reads {shown}.{did_you_mean(name, others)} {remedy}"
                 )
             suspects = [cell for cell in others if column.hint and re.search(column.hint, plain(cell))]
             if not matches[field] and suspects:

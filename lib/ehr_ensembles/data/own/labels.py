@@ -68,9 +68,7 @@ def labels_in(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
     conflicts = labels.index[labels.drop(columns="label").duplicated()]
     if len(conflicts):
         file, row = conflicts[0]
-        raise DataError(
-            f"{file}, row {row}: an earlier row has another label for this patient and time. Keep one."
-        )
+        raise DataError(f"{file}, row {row}: an earlier row has another label for this patient and time. Keep one.")
     return conform_labels(labels.assign(left_out=labels["label"].isna().map({True: "no label given"})))
 
 

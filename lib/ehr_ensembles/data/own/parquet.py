@@ -22,9 +22,7 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
             yield file
     except (pa.ArrowException, OSError) as error:
-        raise DataError(
-            f"{path.name} is not a Parquet table of plain columns ({error}). Export it again."
-        ) from None
+        raise DataError(f"{path.name} is not a Parquet table of plain columns ({error}). Export it again.") from None
 
 
 def read_parquet(path: Path, wanted: Wanted) -> Iterator[Batch]:
@@ -33,9 +31,7 @@ def read_parquet(path: Path, wanted: Wanted) -> Iterator[Batch]:
         positions = wanted.locate(header, path.name)
         yield batch_of([], [], header, positions, {})
         rows_read = 0
-        for part in file.iter_batches(
-            ROWS_PER_BATCH, columns=list({header[at] for at in positions.values()})
-        ):
+        for part in file.iter_batches(ROWS_PER_BATCH, columns=list({header[at] for at in positions.values()})):
             cells = {}
             for name, at in positions.items():
                 values, kind = part[header[at]], wanted.columns[name].kind

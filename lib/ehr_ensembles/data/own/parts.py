@@ -80,7 +80,5 @@ class Parts:
 
 
 def _stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame | None:
-    plain = [
-        rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str")) for rows in frames if len(rows)
-    ]
+    plain = [rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str")) for rows in frames if len(rows)]
     return pd.concat(plain, ignore_index=True) if plain else None

@@ -31,9 +31,7 @@ PATIENTS = {
     "birth": Column("birth", ("birth_date", "date_of_birth", "dob", "birth_year", "year_of_birth", "yob")),
     "sex": Column("name", ("gender",)),
     "start": Column("time", (*STARTS, "registration_start", "reg_start_date"), hint="start|^regist"),
-    "end": Column(
-        "time", (*ENDS, "registration_end", "reg_end_date"), hint="end$|enddat|dereg|left|transfer"
-    ),
+    "end": Column("time", (*ENDS, "registration_end", "reg_end_date"), hint="end$|enddat|dereg|left|transfer"),
     "death": Column("time", ("death_date", "date_of_death", "dod"), hint="death|died|deceased"),
 }
 
@@ -75,9 +73,7 @@ def _sexes(table: Table, saved: PatientTable) -> pd.Series:
     written = recoded(table.rows["sex"], keywords)
     meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
     unknown = written[written.notna() & ~written.isin([*meaning, *NEITHER_SEX])]
-    is_default = all(
-        getattr(saved, sex) == PatientTable.model_fields[sex].default for sex in ("female", "male")
-    )
+    is_default = all(getattr(saved, sex) == PatientTable.model_fields[sex].default for sex in ("female", "male"))
     if len(unknown) and (is_default or len(unknown) == written.count()):
         raise DataError(
             f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known. "

@@ -240,10 +240,6 @@ def _clock(text: str) -> tuple[int, int]:
     if clock is None or int(clock["hour"]) > (12 if clock["half"] else 24):
         return UNREADABLE, False
     hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "p") if clock["half"] else int(clock["hour"])
-    offset = (int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)) * (
-        -1 if clock["sign"] == "-" else 1
-    )
+    offset = (int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)) * (-1 if clock["sign"] == "-" else 1)
     seconds = float((clock["second"] or "0").replace(",", "."))
-    return (hour * 60 + int(clock["minute"]) - offset) * 60 * SECOND + round(seconds * SECOND), bool(
-        clock["zone"]
-    )
+    return (hour * 60 + int(clock["minute"]) - offset) * 60 * SECOND + round(seconds * SECOND), bool(clock["zone"])

@@ -66,9 +66,7 @@ def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, 
         record = [_as_shown(cell) for cell in cells]
         if "".join(record).strip():
             if number == LAST_ROW:
-                raise DataError(
-                    f"{file} fills its sheet to the last row, so it was cut off. Export it as CSV."
-                )
+                raise DataError(f"{file} fills its sheet to the last row, so it was cut off. Export it as CSV.")
             records.append(record + [""] * (len(header) - len(record)))
             rows.append(number)
         if len(rows) == ROWS_PER_BATCH:

@@ -50,9 +50,7 @@ def usefulness(precision: pd.DataFrame, decision: pd.DataFrame, prevalence: floa
     right.plot(thresholds, prevalence - (1 - prevalence) * thresholds / (1 - thresholds), "--", color=GREY)
     right.axhline(0, color=INK, linewidth=0.8, label="act on no one")
     left.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
-    right.set(
-        xlabel="Risk at which to act", ylabel="Net benefit", ylim=(-0.15 * prevalence, 1.1 * prevalence)
-    )
+    right.set(xlabel="Risk at which to act", ylabel="Net benefit", ylim=(-0.15 * prevalence, 1.1 * prevalence))
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 

@@ -45,9 +45,7 @@ def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
         mean, low, high, _ = estimate(gain)
         spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(gain))
         ax.scatter(gain, row + spread, s=16, color=colour(name), alpha=0.6, linewidths=0)
-        ax.errorbar(
-            mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=5, capsize=3
-        )
+        ax.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=5, capsize=3)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks(range(gains.shape[1]), gains.columns)
     ax.set(xlabel=f"Accuracy less that of {reference} (points)", ylim=(gains.shape[1] - 0.5, -0.5))
@@ -79,9 +77,7 @@ def pool_sizes(scores: pd.DataFrame) -> Figure:
         table = by_task(scores, metric)
         sizes = np.arange(1, table.shape[1] + 1)
         boxes = table.set_axis(sizes, axis=1).melt(var_name="size")
-        sns.boxplot(
-            boxes, x="size", y="value", ax=top, color=BLUE, fill=False, native_scale=True, fliersize=3
-        )
+        sns.boxplot(boxes, x="size", y="value", ax=top, color=BLUE, fill=False, native_scale=True, fliersize=3)
         mean, low, high, _ = np.array([estimate(table[name] - table.iloc[:, 0]) for name in table]).T
         bottom.fill_between(sizes, low, high, color=BLUE, alpha=0.15, linewidth=0)
         bottom.plot(sizes, mean, "o-", color=BLUE)

@@ -32,9 +32,7 @@ def runs(scores: pd.DataFrame) -> Figure:
             mean, low, high, _ = estimate(values, PROTOCOL_OVERLAP)
             offsets = np.linspace(-0.22, 0.22, len(values))
             ax.scatter(values, row + offsets, s=16, color=colour(name), alpha=0.7, linewidths=0)
-            ax.errorbar(
-                mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=3, capsize=3
-            )
+            ax.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=3, capsize=3)
         ax.set_xlabel(heading(metric))
         ax.xaxis.set_major_locator(MaxNLocator(4))
     axes[0].set_yticks(range(len(names)), names)
@@ -113,9 +111,7 @@ def importances_compared(table: pd.DataFrame) -> Figure:
         top = table.nlargest(10, name)
         ax.scatter(table["share"], table[name], s=6, color=GREY, alpha=0.5, linewidths=0)
         ax.scatter(top["share"], top[name], s=26, color=colour(name), label="top ten")
-        ax.set(
-            xscale="log", xlabel="Share of the cohort with the code", ylabel="Importance", title=heading(name)
-        )
+        ax.set(xscale="log", xlabel="Share of the cohort with the code", ylabel="Importance", title=heading(name))
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         ax.xaxis.set_minor_formatter("")
         ax.legend()

@@ -1,0 +1,36 @@
+"""Running the command line as a user does, and reading what it wrote."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+from ehr_ensembles.runner.contents import ROOT
+
+
+def command(*arguments, cwd, check=True, **environment):
+    line = [sys.executable, "-m", "ehr_ensembles", *map(str, arguments)]
+    done = subprocess.run(line, cwd=cwd, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+def files_under(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def without_images(content):
+    """Any short string turns up in enough base64."""
+    return re.sub(rb'"image/png": "[^"]+"', b"", content)
+
+
+def notebook_outputs(path):
+    return [output for cell in json.loads(path.read_text("utf-8"))["cells"] for output in cell.get("outputs", [])]
+
+
+def code_blocks(page, language):
+    """The blocks of one language on a page of the book, each with its caption or an empty one."""
+    text = (ROOT / page).read_text("utf-8")
+    pattern = rf"^```(?:{{code-block}} )?{language}\n(?::caption: (\S+)\n\n)?(.*?)^```"
+    return re.findall(pattern, text, flags=re.MULTILINE | re.DOTALL)

@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+from tests.timelines import events_of, same_matrix, with_events
+
+from ehr_ensembles import DataError
+from ehr_ensembles.cohorts.code_sets import find
+from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles.data.assemble import assemble
+from ehr_ensembles.experiments.spaces import train_spaces
+from ehr_ensembles.experiments.strategy_comparison import task_leaks
+from ehr_ensembles.parameters import CodeSet, resolve
+
+
+def smoke(**values):
+    return resolve(profile="smoke", **values)
+
+
+def clinic(*kinds):
+    """So many patients of each kind, a list of type and code, with one episode each."""
+    rows = [
+        (f"{number}-{patient}", "2020-01-01", *event.split())
+        for number, (count, events) in enumerate(kinds)
+        for patient in range(count)
+        for event in events
+    ]
+    return events_of(rows)
+
+
+def test_a_task_is_balanced_and_counts_what_pandas_counts(simulation):
+    study = define_tasks(simulation.records, smoke(targets="A01", max_task_size=2000))
+    [task] = study.tasks
+    others = simulation.records.events.query("code != 'A01'").groupby("episode_id")["type"].nunique() == 4
+    cases = simulation.records.events.query("code == 'A01'")["episode_id"].unique()
+    assert task.y.sum() == (1 - task.y).sum() == others[cases].sum()
+    events = simulation.records.events
+    expected = events[events["episode_id"].isin(cases[others[cases]]) & (events["code"] != "A01")][
+        "code"
+    ].value_counts()
+    names = study.corpus.codes["code"].iloc[task.columns]
+    assert "A01" not in set(names)
+    assert task.counts[task.y == 1].sum(axis=0).tolist() == expected[names].tolist()
+
+
+def test_the_filter_on_types_comes_after_removing_the_target():
+    events = clinic(
+        (15, ["diagnosis T", "drug a"]),
+        (12, ["diagnosis T", "diagnosis x", "drug a"]),
+        (40, ["diagnosis y", "drug a"]),
+    )
+    [task] = define_tasks(assemble([events]), smoke(targets="T")).tasks
+    assert task.y.sum() == 12
+    assert (task.counts.sum(axis=1) == 2).all()
+
+
+def test_both_classes_come_from_the_targets_vocabulary():
+    new = clinic((12, ["diagnosis T", "diagnosis x"]), (15, ["diagnosis x"])).assign(vocabulary="ICD10")
+    old = clinic((0, []), (0, []), (200, ["diagnosis 401"])).assign(vocabulary="ICD9")
+    study = define_tasks(assemble([new, old]), smoke(targets="T"))
+    assert study.corpus.codes["code"].iloc[study.tasks[0].columns].tolist() == ["ICD10:x"]
+
+
+def test_twins_of_the_target_change_no_feature(simulation):
+    cases = simulation.records.events.query("code == 'A01'")[["patient_id", "time"]]
+    twins = [cases.assign(type="diagnosis", code="995.2"), cases.assign(type="problem", code="A01")]
+    names = pd.concat(
+        [simulation.records.codes, pd.DataFrame([{"code": "995.2", "description": "Adverse drug event 1"}])]
+    )
+    features = []
+    for records in (
+        with_events(simulation.records, []),
+        with_events(simulation.records, twins, dictionary=names),
+    ):
+        study = define_tasks(records, smoke(targets="A01", event_types=["diagnosis", "drug", "measurement"]))
+        [task] = study.tasks
+        features.append((task.counts, train_spaces(study).of(task).embed(task.counts)))
+    assert same_matrix(features[0][0], features[1][0])
+    np.testing.assert_array_equal(features[0][1], features[1][1])
+
+
+def test_a_code_that_shadows_the_target_is_flagged(simulation):
+    shadow = simulation.records.events.query("code == 'A01'")[["patient_id", "time"]].assign(
+        type="drug", code="antidote"
+    )
+    assert task_leaks(define_tasks(simulation.records, smoke(targets="A01"))).empty
+    flagged = task_leaks(define_tasks(with_events(simulation.records, [shadow]), smoke(targets="A01")))
+    assert flagged["code"].tolist() == ["antidote"]
+
+
+def test_default_targets_are_the_most_frequent_diagnoses_and_one_type_is_enough():
+    events = clinic(
+        (30, ["read A", "read z"]),
+        (20, ["read B", "read y"]),
+        (12, ["read C", "read w"]),
+        (5, ["read D", "read v"]),
+    )
+    names = [task.name for task in define_tasks(assemble([events]), smoke(n_targets=27)).tasks]
+    assert names == ["A", "z", "B", "y", "C", "w"]
+
+
+def test_a_common_target_is_capped(simulation):
+    assert len(define_tasks(simulation.records, smoke(targets="P01", max_task_size=50)).tasks[0].y) == 50
+
+
+def test_many_episodes_of_few_patients_are_no_task():
+    rows = [(p, f"2020-{month:02}-01", "diagnosis", code) for p in "abc" for month in range(1, 12) for code in "Tx"]
+    events = pd.concat([events_of(rows), clinic((50, ["diagnosis x"]))])
+    with pytest.raises(DataError, match=r"'T' is too rare.*11 patients"):
+        define_tasks(assemble([events]), smoke(targets="T"))
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"targets": ["A01", "AO2"]}, r"'AO2' matches no code.*'A02'"),
+        ({"event_types": "drugs"}, "Did you mean 'drug'"),
+    ],
+)
+def test_a_name_that_matches_nothing_is_refused_with_close_ones(simulation, values, message):
+    with pytest.raises(DataError, match=message):
+        define_tasks(simulation.records, smoke(**values))
+
+
+@pytest.mark.parametrize(
+    ("code_set", "expected"),
+    [
+        ("E00..", ["E00..", "E001.", "E0010"]),
+        ("E0010", ["E0010"]),
+        ("Eu00.", ["Eu00z"]),
+        ({"prefixes": "E01"}, ["E012."]),
+        ({"prefixes": "R"}, []),
+        ("READ:E0010", ["E0010"]),
+    ],
+)
+def test_code_sets(code_set, expected):
+    events = clinic((1, [f"read {code}" for code in ("E00..", "E001.", "E0010", "E012.", "EU001", "Eu00z")]))
+    codes = assemble([events.assign(vocabulary="READ")]).codes
+    assert codes["code"][find(CodeSet.model_validate(code_set), codes, smoke())[0]].tolist() == expected

@@ -1,0 +1,46 @@
+"""The open sources against their published counts."""
+
+import pytest
+
+from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.parameters import resolve
+
+PAPER = resolve(profile="paper")
+pytestmark = pytest.mark.usefixtures("open_data")
+
+
+def test_vaers():
+    records = load_cached("vaers", PAPER.read_options())
+    assert (len(records.patients), records.labels["label"].sum()) == (203_416, 15_025)
+    # The last row of 1995's symptoms has a surplus field.
+    last = records.events.query("patient_id == '101214' and type == 'diagnosis'")
+    assert {"Pruritus", "Rash maculo-papular", "Vasodilatation"} <= set(last["code"])
+    # This report's laboratory data and other medicines are "none".
+    assert "none" not in set(records.events.query("patient_id == '069980'")["code"])
+    study = define_tasks(records, PAPER)
+    assert len(study.tasks) == 27
+    assert study.corpus.counts.shape[0] == pytest.approx(39_800, rel=0.01)
+    assert len(records.patients) > records.patients["group"].nunique() > 200_000
+    assert set(define_cohort(records, PAPER).codes["type"]) == {"diagnosis", "drug"}
+
+
+def test_nhamcs():
+    records = load_cached("nhamcs", PAPER.read_options())
+    labels = records.labels["label"]
+    assert (len(labels), labels.notna().sum(), labels.sum()) == (107_015, 100_894, 11_740)
+    assert (records.events["code"] == "ALZHD").sum() == 1437
+    codes = records.codes.set_index(["type", "code"])["description"]
+    assert codes["diagnosis", "I10-"] == "Essential (primary) hypertension"
+    assert codes["reason", "10100"] == "Fever"
+    assert not records.codes["code"].str.startswith(("-", "ZZZ")).any()
+    assert 8 <= len(define_tasks(records, PAPER).tasks) <= 14
+
+
+def test_eicu():
+    records = load_cached("eicu", PAPER.read_options())
+    assert (len(records.patients), records.labels["label"].sum()) == (1841, 117)
+    assert not records.codes.query("type == 'diagnosis'")["code"].str.contains(",").any()
+    assert len(define_tasks(records, PAPER).tasks) == 27
+    assert len(define_cohort(records, PAPER).y) == pytest.approx(1220, rel=0.02)

@@ -1,0 +1,65 @@
+import csv
+from dataclasses import replace
+from itertools import product
+
+import pandas as pd
+import pytest
+
+from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles.experiments.cohort_tables import describe_cohort
+from ehr_ensembles.parameters import resolve
+from ehr_ensembles.report import markup, theme
+from ehr_ensembles.report.disclosure import protect, write_csv
+from ehr_ensembles.report.figures.detection import gains_over
+
+MARKUP = ["<img src=x onerror=alert(1)>", "=1+1", "$5 or $x_", "@SUM(A1)", "-2+3", " +cmd"]
+
+
+def shown(counts, threshold=11):
+    return protect(pd.DataFrame({"n_patients": counts}), threshold)["n_patients"].tolist()
+
+
+def test_small_counts_are_hidden_and_the_rest_rounded():
+    assert shown([0, 1, 10, 11, 14, 15, 1234]) == [0, "<11", "<11", 11, 11, 20, 1230]
+    assert shown([24, 25, 44, 46], threshold=25) == ["<25", 30, 30, 60]
+
+
+def test_many_events_of_few_patients_are_withheld():
+    table = protect(pd.DataFrame({"n_patients": [3, 50], "n_events": [400, 404]}), 11)
+    assert table["n_events"].tolist() == ["withheld", 400]
+
+
+def test_subtraction_does_not_give_a_hidden_count_back():
+    cases = pd.DataFrame(product(range(22, 45), range(11, 35), range(1, 11)), columns=["n_kept", "n_other", "n_few"])
+    flows = protect(cases.assign(n_total=cases.sum(axis=1)), 11)
+    assert cases["n_few"].groupby([flows[name] for name in flows]).nunique().min() > 1
+
+
+def test_rare_codes_are_dropped_and_patient_level_tables_refused():
+    assert protect(pd.DataFrame({"code": ["a", "b"], "n_patients": [10, 11]}), 11)["code"].tolist() == ["b"]
+    for column in ("code", "patient_id", "time"):
+        with pytest.raises(ValueError, match=r"patient-level|n_patients"):
+            protect(pd.DataFrame({column: ["a"]}), 11)
+
+
+def test_a_small_cell_takes_the_totals_of_the_cohort_table_with_it(simulation):
+    cohort = define_cohort(simulation.records, resolve())
+    assert set(describe_cohort(cohort)["sex"]) == {"female", "male", "all"}
+    few_unknown = replace(cohort, rows=cohort.rows.assign(sex=cohort.rows["sex"].mask(cohort.rows.index < 3)))
+    assert set(describe_cohort(few_unknown)["sex"]) == {"female", "male"}
+
+
+def test_a_spreadsheet_runs_nothing(tmp_path):
+    write_csv(pd.DataFrame({"task": MARKUP, "=name": -1.5}), tmp_path / "t.csv")
+    header, *rows = csv.reader((tmp_path / "t.csv").read_text().splitlines())
+    assert header == ["task", "'=name"]
+    assert rows == [[text if text[0] in "<$" else f"'{text}", "-1.5"] for text in MARKUP]
+
+
+def test_markup_stays_text_in_tables_and_figures():
+    html = markup.html_table(pd.DataFrame({"<b>": MARKUP}), "<i>")
+    assert not any(tag in html for tag in ("<img", "<b>", "<i>"))
+    assert "&lt;img src=x onerror=alert(1)&gt;" in html
+    scores = pd.DataFrame({"task": "t", "method": ["$x_$", "b"], "metric": "accuracy", "value": 0.5})
+    with theme.style():
+        assert theme.as_png(gains_over(scores, "b")).startswith(b"\x89PNG")

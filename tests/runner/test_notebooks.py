@@ -1,0 +1,68 @@
+import ast
+import os
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import papermill
+import pytest
+from tests.builds import code_blocks, command
+
+from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT, read_notebook, script
+from ehr_ensembles.runner.notebooks import write_for_students
+
+
+def solutions(notebook):
+    return [cell for cell in notebook.cells if "solution" in cell.metadata.get("tags", [])]
+
+
+def test_every_script_is_listed():
+    assert {path.stem for path in (ROOT / "notebooks").glob("*.py")} == set(NOTEBOOKS)
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_the_pair_agrees_with_its_script(name):
+    assert nbformat.read(script(name).with_suffix(".ipynb"), 4) == read_notebook(name), "run `make notebooks`"
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_chapter_teaches_and_defines_nothing(name):
+    text = script(name).read_text("utf-8")
+    assert text.index("Objectives") < text.index("## Take-aways") < text.index("## Exercises")
+    assert len(solutions(read_notebook(name))) in (2, 3)
+    assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda) for node in ast.walk(ast.parse(text)))
+
+
+def test_students_get_the_exercises_without_the_solutions(tmp_path):
+    write_for_students(tmp_path)
+    for name in NOTEBOOKS:
+        cells = [cell.source for cell in nbformat.read(tmp_path / f"{name}.ipynb", 4).cells]
+        answers = [cell.source for cell in solutions(read_notebook(name))]
+        assert cells.count("# Your answer") == len(answers)
+        assert not set(cells) & set(answers)
+
+
+def test_plain_papermill_runs_a_notebook_alone_and_catches_a_typo(tmp_path):
+    notebook, out = ROOT / "notebooks" / "pool_size.ipynb", tmp_path / "out.ipynb"
+    options = {"cwd": tmp_path, "progress_bar": False}
+    done = papermill.execute_notebook(notebook, out, {"profile": "smoke", "windows": "[2,4,6]"}, **options)
+    assert "The 3 windows have 7 subsets" in nbformat.writes(done)
+    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean 'trees'"):
+        papermill.execute_notebook(notebook, out, {"n_tress": 5}, **options)
+
+
+def test_the_wheel_builds_a_book_away_from_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    (tmp_path / "site" / "ehr_ensembles" / "_book" / "book" / "glossary.md").write_text("# From the wheel\n")
+    command("build", "--only", "printed_table", cwd=tmp_path, PYTHONPATH=os.fspath(tmp_path / "site"))
+    assert "From the wheel" in (tmp_path / "_build" / "quick" / "html" / "glossary.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("page", "expected"), [("book/manual/library.md", "[4 9]"), ("book/teachers.md", "P10")])
+def test_the_manuals_python_runs(page, expected, capsys):
+    for _, code in code_blocks(page, "python"):
+        exec(code, {})
+    assert expected in capsys.readouterr().out

@@ -1,0 +1,62 @@
+"""A smoke build of the whole book."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from tests.builds import command, notebook_outputs
+
+from ehr_ensembles.evaluation.metrics import by_task
+from ehr_ensembles.report.claims import CLAIMS
+from ehr_ensembles.runner.contents import NOTEBOOKS
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke")
+    command("build", "--profile", "smoke", cwd=folder, EHR_ENSEMBLES_DATA=str(folder / "no data"))
+    return folder / "_build" / "smoke"
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_chapter_has_results_and_nothing_but_results(book, name):
+    outputs = notebook_outputs(book / "notebooks" / f"{name}.ipynb")
+    assert {output["output_type"] for output in outputs} == {"display_data"}
+    assert all(output["metadata"]["image/png"]["alt"] for output in outputs if "image/png" in output["data"])
+    assert not re.search(r"\b(nan|inf)\b", " ".join("".join(output["data"].get("text/html", "")) for output in outputs))
+    assert "Show the solution" in (book / "html" / "chapters" / f"{name}.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name, part in NOTEBOOKS.items() if part])
+def test_scores_are_tidy_and_labelled_as_simulated(book, name):
+    scores = pd.read_csv(book / "results" / name / "scores.csv")
+    assert list(scores) == ["task", "method", "fold", "metric", "value"]
+    assert not scores.duplicated(["task", "method", "fold", "metric"]).any()
+    for metric in ("accuracy", "auc"):
+        assert by_task(scores, metric).stack().between(0, 1).all()
+    assert "evidence about the simulator only" in (book / "html" / "chapters" / f"{name}.html").read_text("utf-8")
+
+
+def test_the_front_page_is_written_from_the_results(book):
+    page = (book / "html" / "index.html").read_text("utf-8")
+    accuracy = by_task(pd.read_csv(book / "results" / "strategy_comparison" / "scores.csv"), "accuracy").mean()
+    assert f"RDR-ALL, reaches {accuracy['RDR-ALL']:.1%}" in page
+    assert page.count('class="verdict') == len(CLAIMS) - 1
+    assert page.count("not run") == 1  # the second source
+    assert "evidence about the simulator only" in page
+
+
+def test_both_chapters_on_the_same_forests_agree(book):
+    first, second = (
+        pd.read_csv(book / "results" / name / "scores.csv") for name in ("strategy_comparison", "tree_diversity")
+    )
+    assert len(first.merge(second)) == (first["method"] != "counts").sum()
+
+
+def test_run_json(book):
+    run = json.loads((book / "run.json").read_text("utf-8"))
+    assert (run["format"], run["parameters"]["trees"], run["seeds"]["seed"]) == (1, 10, 0)
+    assert set(run["timings"]) > set(NOTEBOOKS)
+    assert set(run["data_fingerprint"]) == {"detection", "prediction"}
+    assert {"python", "gensim", "torch"} < set(run["versions"])
