@@ -14,11 +14,17 @@ parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline]
   config:
+    # Jupyter Book's own list, less Thebe, which loads scripts from the web, and others that we do not use.
+    extensions:
+      [myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme, sphinx_copybutton,
+       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
-    html_title: Ensembles for sparse health records
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_context: {default_mode: light}
     html_theme_options:
       home_page_in_toc: true
+      navbar_persistent: []
       use_fullscreen_button: false

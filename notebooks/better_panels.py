@@ -19,7 +19,7 @@ repeats = None
 panel_sizes = None
 max_cohort_size = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("better_panels", globals())

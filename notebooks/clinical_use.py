@@ -24,7 +24,7 @@ later_years_from = None
 early_types = None
 subgroups = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("clinical_use", globals())

@@ -21,7 +21,7 @@ baseline_trees = None
 ecnn_epochs = None
 max_cohort_size = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("ecnn_features", globals())

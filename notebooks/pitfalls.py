@@ -18,7 +18,7 @@ data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("pitfalls", globals())
@@ -28,8 +28,10 @@ parameters = chapter.parameters
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ehr_ensembles.cohorts.detection import define_tasks
 from ehr_ensembles.cohorts.prediction import define_cohort
@@ -51,7 +53,7 @@ five_folds = {
 # %% [markdown]
 # ## 1. Selecting features before splitting
 #
-# We shuffle the labels, so the true AUC is one half. Among hundreds of codes, some will match the shuffled
+# We shuffle the labels, so the true AUC is one half. Among so many codes, some will match the shuffled
 # labels by chance. If we pick those on all rows, the test rows have helped to build the model.
 
 # %%
@@ -75,19 +77,18 @@ chapter.wrong_and_right(
 #
 # ## 2. One patient in two folds
 #
-# Now each patient gets a random label, shared by all their episodes. A forest cannot predict it, but it can
-# recognise a patient whom it has seen before.
+# Now a toy clinic: a hundred patients come five times each, mostly for their usual prescriptions. Each
+# patient has a random label. A forest cannot predict it, but it can recognise someone it has seen before.
 
 # %%
-study = define_tasks(records, small)
-rows = study.corpus.patients < 100
-X, patient = study.corpus.counts[rows], study.corpus.patients[rows]
+patient = np.repeat(np.arange(100), 5)
+usual = rng.random((100, 200)) < 0.03
+X = usual[patient] & (rng.random((500, 200)) < 0.7)
 y = rng.permutation(100)[patient] % 2
 forest = RandomForestClassifier(50, random_state=parameters.seed)
 wrong = cross_val_score(forest, X, y, **five_folds)
-right = cross_val_score(
-    forest, X, y, groups=patient, cv=GroupKFold(5), scoring="roc_auc"
-)
+by_patient = {"groups": patient, "cv": GroupKFold(5), "scoring": "roc_auc"}
+right = cross_val_score(forest, X, y, **by_patient)
 
 # %% tags=["hide-input"]
 chapter.wrong_and_right(
@@ -104,20 +105,16 @@ chapter.wrong_and_right(
 # target has a vector, it is one slip away from being summed into the features.
 
 # %%
+study = define_tasks(records, small)
 versions = {
     "Target in the corpus and the sums": pitfalls.target_in_features(study),
     "Target in the corpus": pitfalls.target_in_corpus(study),
     "Target removed from both": study,
 }
-aucs = {
-    name: by_task(
-        cross_validate(
-            tasks, {name: strategy("RDR-ALL", tasks, train_spaces(tasks))}
-        ),
-        "auc",
-    )[name].mean()
-    for name, tasks in versions.items()
-}
+aucs = {}
+for name, tasks in versions.items():
+    method = strategy("RDR-ALL", tasks, train_spaces(tasks))
+    aucs[name] = by_task(cross_validate(tasks, {name: method}), "auc")[name].mean()
 
 # %% tags=["hide-input"]
 chapter.wrong_and_right(aucs, "target")
@@ -132,16 +129,17 @@ chapter.wrong_and_right(aucs, "target")
 #
 # The second paper counts events up to the admission or, if there is none, to the end of the record. The
 # length of a history then depends on the label. Nobody could compute such features at the time of a prediction.
+#
+# To see this bias alone, we deal the admissions out to the patients at random. The true AUC is again one half.
+# The features are just the numbers of diagnoses, drugs and measurements.
 
 # %%
-until_outcome = pitfalls.counts_until_outcome(records, cohort)
-wrong = cross_val_score(forest, until_outcome, cohort.y, **five_folds)
-right = cross_val_score(
-    forest,
-    pitfalls.counts_until_prediction(records, cohort),
-    cohort.y,
-    **five_folds,
-)
+dealt = pitfalls.deal_outcomes(cohort, rng)
+until_outcome = pitfalls.events_until_outcome(records, dealt)
+until_prediction = pitfalls.events_until_prediction(records, dealt)
+model = make_pipeline(StandardScaler(), LogisticRegression())
+wrong = cross_val_score(model, until_outcome, dealt.y, **five_folds)
+right = cross_val_score(model, until_prediction, dealt.y, **five_folds)
 
 # %% tags=["hide-input"]
 chapter.wrong_and_right(
@@ -155,8 +153,8 @@ chapter.wrong_and_right(
 # ## Take-aways
 #
 # - Ask of every step what it saw, and whether that would have been known at the time of the prediction.
-# - Run the whole pipeline on shuffled labels. That exposes the first mistake. It cannot expose the fourth,
-#   which is built into the features.
+# - Run the whole pipeline on outcomes dealt out to patients at random, *before* any feature is built. A score
+#   above chance then exposes the first, second and fourth mistakes.
 #
 # ## Exercises
 #
@@ -175,9 +173,7 @@ for k in (5, 50, 200):
 # %% tags=["solution"]
 from sklearn.metrics import roc_auc_score
 
-afterwards = (
-    until_outcome - pitfalls.counts_until_prediction(records, cohort)
-).sum(axis=1)
+afterwards = (until_outcome - until_prediction).sum(axis=1)
 chapter.say(
-    f"Fewer events predict admission with an AUC of {roc_auc_score(cohort.y, -afterwards):.3f}."
+    f"Fewer events predict admission with an AUC of {roc_auc_score(dealt.y, -afterwards):.3f}."
 )

@@ -19,7 +19,7 @@ dimensions = None
 trees = None
 targets = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("pool_size", globals())

@@ -17,7 +17,7 @@ data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("primer_spaces", globals())

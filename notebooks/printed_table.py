@@ -14,7 +14,7 @@ profile = None  # "smoke", "quick" (the default) or "paper"
 data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("printed_table", globals())

@@ -20,7 +20,7 @@ trees = None
 folds = None
 targets = None
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 from ehr_ensembles.report.chapter import open_chapter
 
 chapter = open_chapter("tree_diversity", globals())

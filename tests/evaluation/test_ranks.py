@@ -33,9 +33,12 @@ def test_garcia_and_herreras_example(open_data):
 
 
 def test_the_adjusted_values_of_scmamp():
-    raw = [0.001174850, 0.3341698, 2.843421e-10, 0.01845167, 0.022657106, 0.002197407, 0.374277740, 9.226472e-08, 0.1643229, 7.793722e-05]  # fmt: skip
-    adjusted = [0.007049103, 0.6683396, 2.843421e-09, 0.05535501, 0.067971317, 0.008789629, 0.6683396, 5.535883e-07, 0.1643229, 0.0003117489]  # fmt: skip
-    assert adjust_pairwise(np.array(raw), 5) == pytest.approx(adjusted, rel=1e-6)
+    raw, adjusted = np.array([
+        (0.001174850, 0.007049103), (0.3341698, 0.6683396), (2.843421e-10, 2.843421e-09), (0.01845167, 0.05535501),
+        (0.022657106, 0.067971317), (0.002197407, 0.008789629), (0.374277740, 0.6683396),
+        (9.226472e-08, 5.535883e-07), (0.1643229, 0.1643229), (7.793722e-05, 0.0003117489),
+    ]).T  # fmt: skip
+    assert adjust_pairwise(raw, 5) == pytest.approx(adjusted, rel=1e-6)
 
 
 def test_exhaustive_sets_are_counted_by_the_bell_numbers():

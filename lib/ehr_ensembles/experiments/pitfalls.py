@@ -17,7 +17,7 @@ from ehr_ensembles.parameters import Parameters, resolve
 def small_simulation(parameters: Parameters) -> tuple[Records, Parameters]:
     """Records and settings that do not depend on the book's data, and are quick in every profile."""
     shared = parameters.model_dump(include={"seed", "jobs", "scheduler"})
-    small = resolve(**shared, simulated_patients=1500, n_targets=4, windows=[2, 6], dimensions=20, trees=50)
+    small = resolve(**shared, simulated_patients=3000, n_targets=4, windows=[2, 6], dimensions=20, trees=50)
     return load_cached("simulated", small.read_options()), small
 
 
@@ -37,16 +37,25 @@ def target_in_features(study: Detection) -> Detection:
     return target_in_corpus(replace(study, tasks=tasks))
 
 
-def counts_until_prediction(records: Records, cohort: Cohort) -> sparse.csr_array:
-    return _counts(records, cohort.rows, cohort.parameters.lookback_days)
+def deal_outcomes(cohort: Cohort, rng: np.random.Generator) -> Cohort:
+    """Give each patient the outcome, and the wait for it, of another drawn at random."""
+    rows = cohort.rows
+    donors = rows.iloc[rng.permutation(len(rows))].reset_index(drop=True)
+    wait = donors["outcome_time"] - donors["prediction_time"]
+    return replace(cohort, rows=rows.assign(label=donors["label"], outcome_time=rows["prediction_time"] + wait))
 
 
-def counts_until_outcome(records: Records, cohort: Cohort) -> sparse.csr_array:
+def events_until_prediction(records: Records, cohort: Cohort) -> np.ndarray:
+    return _events_by_type(records, cohort.rows, cohort.parameters.lookback_days)
+
+
+def events_until_outcome(records: Records, cohort: Cohort) -> np.ndarray:
     """The second paper's window: from the start of the look-back to the admission or, without one, the end."""
-    end = cohort.rows["outcome_time"].fillna(records.events["time"].max())
-    afterwards = _counts(records, cohort.rows.assign(prediction_time=end)) - _counts(records, cohort.rows)
-    return counts_until_prediction(records, cohort) + afterwards
+    until_end = cohort.rows.assign(prediction_time=cohort.rows["outcome_time"].fillna(records.events["time"].max()))
+    afterwards = _events_by_type(records, until_end) - _events_by_type(records, cohort.rows)
+    return events_until_prediction(records, cohort) + afterwards
 
 
-def _counts(records: Records, rows: pd.DataFrame, lookback_days: float | None = None) -> sparse.csr_array:
-    return history(records, code_numbers(records), (records.codes["type"] != WORD).to_numpy(), rows, lookback_days)
+def _events_by_type(records: Records, rows: pd.DataFrame, lookback_days: float | None = None) -> np.ndarray:
+    counts = history(records, code_numbers(records), np.ones(len(records.codes), bool), rows, lookback_days)
+    return counts @ pd.get_dummies(records.codes["type"]).drop(columns=WORD).to_numpy(float)

@@ -34,7 +34,7 @@ def private_kernel(scratch: Path, parameters: Parameters, results: Path) -> Iter
     }
     if os.environ.get(DATA_VARIABLE):
         environment[DATA_VARIABLE] = str(Path(os.environ[DATA_VARIABLE]).resolve())
-    command = [sys.executable, "-m", "ipykernel_launcher", "--log-level=ERROR", "-f", "{connection_file}"]
+    command = [sys.executable, "-m", "ipykernel_launcher", "--log-level=CRITICAL", "-f", "{connection_file}"]
     spec = {
         "argv": command,
         "display_name": KERNEL,

@@ -39,15 +39,15 @@ def pipeline() -> Figure:
 
 def space(points: pd.DataFrame) -> Figure:
     """The toy events in a space of two dimensions, as arrows: those of one illness point the same way."""
-    figure, ax = panels(height=3.4)
-    for (_, events), shade in zip(points.groupby("illness"), (BLUE, ORANGE, GREEN), strict=False):
+    figure, ax = panels(height=3.0)
+    for (_, events), shade in zip(points.groupby("illness"), (BLUE, ORANGE), strict=True):
         for event in events.itertuples():
             ax.annotate("", (event.x, event.y), (0, 0), arrowprops={"arrowstyle": "->", "color": shade})
-        ax.plot(events["x"], events["y"], "o", color=shade, markersize=3, label="\n".join(events.index))
+        ax.plot(events["x"], events["y"], "o", color=shade, markersize=3, label=", ".join(events.index))
     ax.plot(0, 0, "+", color=INK)
-    ax.set(xlabel="First dimension", ylabel="Second dimension", aspect="equal")
-    ax.margins(0.15)
-    figure.legend(loc="outside right center", frameon=False, labelspacing=1.2)
+    ax.set(xlabel="First dimension", ylabel="Second dimension")
+    ax.set_aspect("equal", adjustable="datalim")
+    figure.legend(loc="outside upper center", frameon=False)
     return figure
 
 
