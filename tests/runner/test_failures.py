@@ -34,7 +34,7 @@ def test_a_failing_cell_is_named_and_the_last_book_stays(tmp_path, monkeypatch, 
     publish(stage(html_index="the last good book"), out)
     before = files_under(out)
     assert cli.main(["build", "--only", "pitfalls", "--out", str(out)]) == 1
-    assert "The notebook pitfalls failed in cell 4" in capsys.readouterr().err
+    assert f"The notebook pitfalls failed in cell 3:\n\n{fault}" in capsys.readouterr().err
     assert files_under(out) == before
     assert not list((cache_root() / "staging").iterdir())
 
@@ -45,7 +45,7 @@ def test_a_failing_cell_is_named_and_the_last_book_stays(tmp_path, monkeypatch, 
         (["-p", "n_tress", "5"], "'trees'"),
         (["--only", "pool_sise"], "'pool_size'"),
         (["--data", "absent.csv"], "absent.csv is not a file"),
-        (["--profile", "smoke", "-p", "targets", "AO1"], "'A01'"),
+        (["--profile", "smoke", "-p", "targets", "a01"], "'A01'"),
         (["--params", "absent.yml"], "Cannot read the parameter file"),
     ],
 )

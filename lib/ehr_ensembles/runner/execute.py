@@ -70,22 +70,29 @@ def execute(name: str, scratch: Path, destination: Path) -> None:
             cwd=scratch,
             progress_bar=False,
             stderr_file=sys.stderr,
-            request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:
-        cell = f"cell {error.exec_count}:\n\n{error.source}\n"
-        raise BuildError(f"The notebook {name} failed in {cell}\n{error.ename}: {error.evalue}") from None
+        raise _failure(name, executed, f"{error.ename}: {error.evalue}") from None
     except DeadKernelError:
-        cells = [cell for cell in nbformat.read(executed, 4).cells if cell.get("execution_count")]
-        where = f" in cell {len(cells)}" if cells else ""
-        raise BuildError(f"The notebook {name} failed{where}: its kernel died, perhaps for lack of memory.") from None
+        raise _failure(name, executed, "The kernel died, perhaps for lack of memory.") from None
     destination.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(_cleaned(notebook), destination)
 
 
+def _failure(name: str, executed: Path, cause: str) -> BuildError:
+    """Name the last cell that was started, counting code cells as the notebook's source has them."""
+    cells = [cell for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code" and not _is_injected(cell)]
+    started = [cell for cell in cells if cell.metadata.papermill.start_time] or cells[:1]
+    return BuildError(f"The notebook {name} failed in cell {len(started)}:\n\n{started[-1].source}\n\n{cause}")
+
+
+def _is_injected(cell: nbformat.NotebookNode) -> bool:
+    return "injected-parameters" in cell.metadata.get("tags", [])
+
+
 def _cleaned(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Without what papermill added, and without warnings and progress bars: they name paths."""
-    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    notebook.cells = [cell for cell in notebook.cells if not _is_injected(cell)]
     notebook.metadata = nbformat.from_dict(
         {
             "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
