@@ -175,6 +175,7 @@ chapter.table(
 #
 # A note that names the diagnosis turns detection into a word search. We drop every word that begins like a
 # word of the target's name. Abbreviations and paraphrases stay, and the spaces are not trained again.
+# In both columns the two tuned baselines keep the setting that did best on our design terms.
 
 # %%
 masked, changed = mask_target_words(small)

@@ -65,7 +65,10 @@ def _as_named_sets(value: Any) -> Any:
 
 
 def _as_date(value: Any) -> date:
-    return date.fromisoformat(str(value))  # pydantic alone would take a number for a time stamp
+    try:
+        return date.fromisoformat(str(value))  # pydantic alone would take a number for a time stamp
+    except ValueError:
+        raise ValueError(f"write the date {value!r} as YYYY-MM-DD") from None
 
 
 def _as_types(value: Any) -> Any:

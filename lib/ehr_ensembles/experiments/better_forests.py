@@ -40,9 +40,10 @@ def contenders(study: Detection, spaces: Spaces) -> dict[str, Method]:
 
 
 def for_ablation(study: Detection) -> Detection:
-    """The same tasks, with fewer trees and folds."""
+    """The same tasks, with fewer trees and folds, and each baseline at its first setting."""
     p = study.parameters
-    return replace(study, parameters=p.model_copy(update={"trees": p.ablation_trees, "folds": p.ablation_folds}))
+    smaller = {"trees": p.ablation_trees, "folds": p.ablation_folds, "tuning_trials": 1}
+    return replace(study, parameters=p.model_copy(update=smaller))
 
 
 def compare_pools(study: Detection, spaces: Spaces) -> tuple[int, pd.DataFrame]:
