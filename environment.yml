@@ -25,4 +25,4 @@ dependencies:
   - pip:
       # conda-forge's build fails on import beside current statsmodels.
       - scikit-posthocs>=0.11
-      - --editable .
+      - -e .

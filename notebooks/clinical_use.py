@@ -67,7 +67,7 @@ chapter.say(f"The prevalence of {cohort.outcome} is {100 * prevalence:g}%.")
 if "ten early codes" in models:
     early = " and ".join(cohort.parameters.early_types)
     chapter.say(
-        f"A third model, on ten early codes, uses only what is known on arrival: the types {early}."
+        f"A third model, on ten early codes, uses only what is known early on: events of the types {early}."
     )
 chapter.table(
     tables.with_intervals(performance),

@@ -41,6 +41,7 @@ from ehr_ensembles.experiments.spaces import train_spaces
 from ehr_ensembles.experiments.strategy_comparison import (
     STRATEGIES,
     count_forest,
+    describe_corpus,
     describe_tasks,
     task_leaks,
 )
@@ -62,9 +63,17 @@ study = define_tasks(records, parameters)
 
 # %% tags=["hide-input"]
 sizes = describe_tasks(study)
+chosen = (
+    "named in advance" if study.parameters.targets else "the most frequent codes"
+)
+chapter.table(
+    describe_corpus(records, study),
+    "The spaces and the tasks use the episodes that have an event of every type.",
+    "corpus",
+)
 chapter.say(
-    f"There are {len(study.tasks)} tasks, on events of the types {', '.join(study.corpus.events)}. "
-    f"A task has at most {parameters.max_task_size:,} episodes."
+    f"Tasks: {len(study.tasks)}, of at most {parameters.max_task_size:,} episodes each. "
+    f"Their targets are {chosen}."
 )
 chapter.table(
     sizes,

@@ -6,6 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from ehr_ensembles.cohorts.counts import likely_leaks
 from ehr_ensembles.cohorts.detection import Detection
+from ehr_ensembles.data.records import Records
 from ehr_ensembles.experiments.cross_validation import Method, on_counts, on_spaces
 from ehr_ensembles.experiments.spaces import Spaces
 from ehr_ensembles.models.forest import DiverseForestClassifier
@@ -21,6 +22,16 @@ def strategy(name: str, study: Detection, spaces: Spaces) -> Method:
 
 def count_forest(study: Detection) -> Method:
     return on_counts(RandomForestClassifier(study.parameters.trees, random_state=study.parameters.seed))
+
+
+def describe_corpus(records: Records, study: Detection) -> pd.DataFrame:
+    """The episodes in the source, and those that have every type in use."""
+    corpus = study.corpus
+    rows = [
+        ("In the source", len(records.patients), records.events["episode_id"].max() + 1),
+        (f"With every type: {', '.join(corpus.events)}", len(np.unique(corpus.patients)), len(corpus.patients)),
+    ]
+    return pd.DataFrame(rows, columns=["records", "n_patients", "n_episodes"])
 
 
 def describe_tasks(study: Detection) -> pd.DataFrame:

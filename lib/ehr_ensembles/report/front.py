@@ -156,9 +156,6 @@ def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
 def _provenance(run: Run) -> str:
     tables = [pd.read_csv(path, keep_default_na=False) for path in sorted(run.results.glob("*/sources.csv"))]
     notices = [notice for table in tables for notice in table["notice"] if notice]
-    # Some chapters use the simulator beside any data; its notice belongs here only where it is the data.
-    if len(set(notices)) > 1 or any(table["source"].iloc[0] != "simulated" for table in tables):
-        notices = [notice for notice in notices if "simulated" not in notice]
     parameters = run.record["parameters"]
     made = f"This book was made with the {parameters['profile']} profile and seed {parameters['seed']}."
     return markup.paragraph(" ".join([made, *dict.fromkeys(notices)]), "provenance")
