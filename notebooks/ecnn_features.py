@@ -163,7 +163,7 @@ if short := sum(len(panel) < 10 for panel in top_ten):
     )
 chapter.table(
     name_codes(cohort, top_ten, [ranking.importance for ranking in rankings]),
-    "ECNN's top ten by mean importance, the share of runs that chose each, and the correlation of its count "
+    "ECNN's top ten by mean importance, the share of runs that chose each, and the correlation r of its count "
     "with the outcome (the paper's Table 4).",
     "ecnn_ten",
 )
@@ -228,7 +228,8 @@ chapter.verdict(
 #   nothing about the many patients without it.
 # - A Wald statistic grows with both effect and frequency, so backward elimination can choose a very different
 #   ten from the same ranking.
-# - Runs share most of their rows. The plain t-test ignores that, and its p-values are too small.
+# - The plain t-test takes the runs for independent. The corrected one pairs them and allows for the rows that
+#   they share, so its p-value can be larger or smaller.
 
 # %% tags=["hide-input"]
 chapter.recap()

@@ -86,7 +86,7 @@ chapter.verdict(
 # ## Take-aways
 #
 # - Tasks differ far more than pool sizes do, so only paired differences can show an effect.
-# - A larger pool brings other windows, but also other random starts of word2vec.
+# - A larger pool brings other windows, but also more runs of word2vec, whose noise averages out.
 #   [Part III](better_forests.ipynb) separates the two.
 
 # %% tags=["hide-input"]

@@ -41,7 +41,7 @@ def likely_leaks(counts: sparse.csr_array, y: np.ndarray, patients: np.ndarray, 
     rarer, commoner = shares.min(axis=0), shares.max(axis=0)
     accuracy = (1 + commoner - rarer) / 2
     table = codes[["type", "code", "description"]].assign(
-        n_patients=patients_per_column(counts, patients), accuracy_alone=accuracy
+        n_patients=patients_per_column(counts, patients), accuracy_alone=accuracy.round(2)
     )
     flagged = table[(accuracy >= 0.9) | ((commoner >= 0.5) & (rarer <= 0.01))]
     return flagged.sort_values("accuracy_alone", ascending=False, kind="stable")

@@ -73,9 +73,10 @@ def name_codes(cohort: Cohort, panels: Panels, importances: list[np.ndarray] | N
         table["importance"] = np.mean(importances, axis=0)
     top = selection.top_k(table.iloc[:, -1].to_numpy(), PANEL_SIZE)
     correlations = [stats.pearsonr(cohort.counts[:, [code]].toarray().ravel().astype(float), cohort.y) for code in top]
+    # Coarse on purpose: exact values would give the code's counts in each class.
     return table.iloc[top].assign(
-        pearson_r=[result.statistic for result in correlations],
-        pvalue=[result.pvalue for result in correlations],
+        pearson_r=[round(result.statistic, 2) for result in correlations],
+        pvalue=[float(f"{max(result.pvalue, 1e-5):.1g}") for result in correlations],
     )
 
 

@@ -18,7 +18,7 @@ from ehr_ensembles.data.sources import load_cached
 from ehr_ensembles.evaluation.claims import Finding
 from ehr_ensembles.parameters import Parameters, Part, resolve
 from ehr_ensembles.report import markup, theme
-from ehr_ensembles.report.claims import AIMS, CLAIMS
+from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL
 from ehr_ensembles.report.disclosure import protect, rounding_unit, write_csv
 
 RESULTS_VARIABLE = "EHR_ENSEMBLES_RESULTS"
@@ -124,11 +124,9 @@ class Chapter:
         for found in findings:
             lead = markup.difference(found.difference, found.low, found.high, found.metric)
             test = "" if pd.isna(found.pvalue) else f", {markup.p_equals(found.pvalue)}"
-            if found is first:
-                lines.append(f"Here: {lead} against {found.rival}{test}.")
-            else:
-                verdict = f"; {found.verdict}" if found.verdict else ""
-                lines.append(f"Beside it: {lead} against {found.rival}{test}{verdict}.")
+            rival = f" against {found.rival}" if key in DECIDED_BY_CLOSEST_RIVAL else ""
+            verdict = f"; {found.verdict}" if found.verdict and found is not first else ""
+            lines.append(f"{'Here' if found is first else 'Beside it'}: {lead}{rival}{test}{verdict}.")
         title = f"<strong>{markup.escape(claim.statement)}</strong>: {markup.badge(first.verdict)} on these data."
         details = "<br>".join(map(markup.escape, lines))
         self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')

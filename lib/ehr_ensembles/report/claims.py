@@ -10,6 +10,11 @@ class Claim(NamedTuple):
     """The paper's figure or, for an aim, our goal."""
 
 
+DECIDED_BY_CLOSEST_RIVAL = {
+    "accurate_trees", "least_diversity", "best_rank", "above_baselines", "second_source", "loses_to_no_peer",
+}  # fmt: skip
+
+
 HENRIKSSON = {
     "beats_fdr": Claim("strategy_comparison", "RDR-ALL beats FDR", "+1.0 points, p = 0.041"),
     "beats_rdr_fs": Claim("strategy_comparison", "RDR-ALL beats RDR-FS", "+1.6 points, p = 0.0016"),

@@ -9,7 +9,8 @@ import pandas as pd
 PLAIN = "tex2jax_ignore mathjax_ignore"  # a dollar sign in a code is no formula
 HEADINGS = {
     "auc": "AUC", "tpr": "TPR", "tnr": "TNR", "ppv": "PPV", "npv": "NPV", "fpr": "FPR", "fnr": "FNR", "f1": "F1",
-    "pvalue": "p", "pearson_r": "Pearson's r", "sd_age": "SD", "sd_events": "SD", "tree_auc": "Tree AUC",
+    "pvalue": "p", "pearson_r": "r", 
+    "pvalue_auc": "p (AUC)", "sd_age": "SD", "sd_events": "SD", "tree_auc": "Tree AUC",
     "diversity_accuracy": "Diversity", "diversity_auc": "Diversity in AUC",
 }  # fmt: skip
 
@@ -20,9 +21,10 @@ def escape(text: object) -> str:
 
 
 def heading(name: object) -> str:
-    if str(name).startswith("pvalue_"):
-        return f"p ({heading(str(name).removeprefix('pvalue_'))})"
     text = str(name).removeprefix("n_").replace("_", " ")
+    if text.startswith("pvalue "):
+        text = heading(str(name).removeprefix("pvalue_")).lower()
+        return HEADINGS.get(str(name), f"p ({text})")
     return HEADINGS.get(str(name), text[:1].upper() + text[1:])
 
 
@@ -40,7 +42,7 @@ def score(value: float, metric: str) -> str:
 def difference(value: float, low: float, high: float, metric: str) -> str:
     """A difference with its interval: accuracy in percentage points, AUC as it is."""
     factor, digits, unit = (100, 1, "points") if is_accuracy(metric) else (1, 3, "AUC")
-    mean, first, last = (_minus(f"{factor * number:+z.{digits}f}") for number in (value, low, high))
+    mean, first, last = (_minus(f"{factor * number:+.{digits}f}") for number in (value, low, high))
     return f"{mean} {unit}" + ("" if pd.isna(low) else f" ({first} to {last})")
 
 
@@ -64,9 +66,9 @@ def _formatter(column: str) -> Callable[[Any], str]:
             return "–"
         if "pvalue" in column:
             return p_value(value)
-        if column == "points":
+        if column in ("points", "pearson_r"):
             return _minus(f"{value:+.2f}")
-        if column == "chosen_in":
+        if column in ("chosen_in", "accuracy_alone"):
             return f"{value:.0%}"
         if isinstance(value, int):
             return str(value) if column == "year" else f"{value:,}"

@@ -16,7 +16,7 @@ COLOURS = {
     "TF-IDF regression": PURPLE, "boosting": BROWN, "ECNN": BLUE, "ECNN ranking": BLUE, "ECNN elimination": SKY,
     "ECNN selector": RED, "forest": GREEN, "forest permutation": GREEN, "L1 regression": PURPLE, "L1 path": PURPLE,
     "logistic regression": PURPLE, "best subset": ORANGE, "ECNN's ten": BLUE, "forest's ten": GREEN,
-    "all codes": BLUE, "ten codes": RED, "ten early codes": ORANGE,
+    "all codes": BLUE, "ten codes": RED, "ten early codes": ORANGE, "random ten": GREY,
 }  # fmt: skip
 
 

@@ -17,7 +17,7 @@ def critical_differences(scores: pd.DataFrame) -> Figure:
     """Methods placed on an axis of mean rank, for accuracy and AUC; bars join those that do not differ."""
     from scikit_posthocs import critical_difference_diagram
 
-    figure, axes = panels(n_rows=2, height=2.0 + 0.4 * scores["method"].nunique())
+    figure, axes = panels(n_rows=2, height=2.0 + 0.4 * scores["method"].nunique(), gridspec_kw={"hspace": 0.15})
     for ax, metric in zip(axes, ("accuracy", "auc"), strict=True):
         table = by_task(scores, metric)
         critical_difference_diagram(
@@ -65,7 +65,7 @@ def trees_and_forests(scores: pd.DataFrame, paper: pd.DataFrame) -> Figure:
             ax.annotate(f" Δ {100 * (forest - tree):.1f}", (place, (tree + forest) / 2), va="center")
         ax.set_xticks(range(len(table)), table.index)
         ax.set(title=title, xlabel="Strategy", xlim=(-0.5, len(table) - 0.3))
-    axes[0].set_ylabel("Accuracy: average tree ○, forest ●")
+    axes[0].set_ylabel("Accuracy")
     axes[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
