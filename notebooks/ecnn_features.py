@@ -38,10 +38,10 @@ from ehr_ensembles.experiments.ecnn_features import (
     ecnn,
     inspect_network,
     name_codes,
-    rank_codes,
     tuned_ecnn,
 )
 from ehr_ensembles.experiments.protocol import Protocol
+from ehr_ensembles.experiments.rankings import rank_codes
 from ehr_ensembles.experiments.rf_baseline import forest, plain_network
 from ehr_ensembles.models.baselines import logistic_regression
 from ehr_ensembles.report import published, tables

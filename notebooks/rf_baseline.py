@@ -32,12 +32,12 @@ import pandas as pd
 from ehr_ensembles.cohorts.prediction import define_cohort
 from ehr_ensembles.evaluation.claims import leads_across_runs
 from ehr_ensembles.experiments.cohort_tables import cohort_leaks
-from ehr_ensembles.experiments.ecnn_features import ecnn, name_codes, rank_codes
+from ehr_ensembles.experiments.ecnn_features import ecnn, name_codes
 from ehr_ensembles.experiments.protocol import Protocol
+from ehr_ensembles.experiments.rankings import permute_codes, rank_codes
 from ehr_ensembles.experiments.rf_baseline import (
     forest,
     importance_by_frequency,
-    permute_codes,
     plain_network,
     random_panels,
 )

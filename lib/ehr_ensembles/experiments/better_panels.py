@@ -1,13 +1,11 @@
 """Part III: ECNN beside today's baselines, and seven ways to choose a panel of codes."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -19,6 +17,7 @@ from ehr_ensembles.data.sources import load_cached
 from ehr_ensembles.evaluation.stability import nogueira_index
 from ehr_ensembles.experiments.ecnn_features import ecnn
 from ehr_ensembles.experiments.protocol import Protocol
+from ehr_ensembles.experiments.rankings import timed_selection
 from ehr_ensembles.experiments.rf_baseline import forest
 from ehr_ensembles.models import panels
 from ehr_ensembles.models.baselines import logistic_regression
@@ -67,13 +66,6 @@ def select_panels(
         chosen, seconds = zip(*protocol.on_training_rows(timed_selection, function, sizes, setting), strict=True)
         selections[name] = Selection({size: [run[size] for run in chosen] for size in sizes}, float(np.median(seconds)))
     return selections
-
-
-def timed_selection(
-    counts: sparse.csr_array, y: np.ndarray, function: Callable[..., panels.PanelsBySize], *settings: Any
-) -> tuple[panels.PanelsBySize, float]:
-    start = time.process_time()
-    return function(counts, y, *settings), time.process_time() - start
 
 
 def score_panels(protocol: Protocol, selections: Mapping[str, Selection]) -> pd.DataFrame:

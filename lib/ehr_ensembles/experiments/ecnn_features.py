@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import stats
 
 from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort
 from ehr_ensembles.compute.cache import cached
 from ehr_ensembles.experiments.fitting import fitted
 from ehr_ensembles.experiments.protocol import Panels, Protocol
+from ehr_ensembles.experiments.rankings import Ranking
 from ehr_ensembles.models import selection
 from ehr_ensembles.models.ecnn import CONNECTION_CLASSES, ECNNClassifier
 from ehr_ensembles.models.network import Schedule
@@ -31,30 +32,12 @@ def tuned_ecnn(parameters: Parameters, **settings: Any) -> list[ECNNClassifier]:
     return [ecnn(parameters, penalty=penalty, **settings) for penalty in PENALTIES]
 
 
-@dataclass(frozen=True, repr=False)
-class Ranking:
-    importance: np.ndarray
-    connections: np.ndarray
-    eliminated: np.ndarray
-    """The 95% list in the order of backward elimination, the survivors first."""
-
-    def top(self, k: int = PANEL_SIZE) -> np.ndarray:
-        return selection.top_k(self.importance, k)
-
-
-def rank_codes(counts: sparse.csr_array, y: np.ndarray, model: ECNNClassifier) -> Ranking:
-    model = fitted(model, counts, y)
-    shortlist = selection.holding_share(model.feature_importances_)
-    eliminated = selection.backward_elimination(model.scaler_.transform(counts), y, shortlist)
-    return Ranking(model.feature_importances_, model.connections_, eliminated)
-
-
 def describe_cuts(rankings: list[Ranking]) -> pd.DataFrame:
     """How many codes fall in each connection class and survive each cut, over the runs."""
     sizes = pd.DataFrame(
         {name.capitalize(): (run.connections == name).sum() for name in CONNECTION_CLASSES}
         | {
-            "Cut: top ten": len(run.top()),
+            "Cut: top ten": len(run.top(PANEL_SIZE)),
             "Cut: above mean + 3 sd": len(selection.outliers(run.importance)),
             "Cut: 95% of importance": len(selection.holding_share(run.importance)),
         }

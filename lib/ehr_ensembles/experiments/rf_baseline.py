@@ -4,14 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort
-from ehr_ensembles.experiments.fitting import fitted
 from ehr_ensembles.experiments.protocol import Panels, Protocol
 from ehr_ensembles.models.baselines import PlainNetwork
-from ehr_ensembles.models.importance import oob_permutation_importance
 from ehr_ensembles.parameters import Parameters
 
 
@@ -21,10 +18,6 @@ def forest(parameters: Parameters) -> RandomForestClassifier:
 
 def plain_network(parameters: Parameters) -> PlainNetwork:
     return PlainNetwork(5 * parameters.ecnn_epochs, parameters.seed)
-
-
-def permute_codes(counts: sparse.csr_array, y: np.ndarray, model: RandomForestClassifier) -> np.ndarray:
-    return oob_permutation_importance(fitted(model, counts, y), counts, y, model.random_state)
 
 
 def random_panels(protocol: Protocol, size: int = PANEL_SIZE) -> Panels:

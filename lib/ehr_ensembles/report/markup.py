@@ -9,7 +9,7 @@ import pandas as pd
 PLAIN = "tex2jax_ignore mathjax_ignore"  # a dollar sign in a code is no formula
 HEADINGS = {
     "auc": "AUC", "tpr": "TPR", "tnr": "TNR", "ppv": "PPV", "npv": "NPV", "fpr": "FPR", "fnr": "FNR", "f1": "F1",
-    "pvalue": "p", "pearson_r": "r", 
+    "pvalue": "p", "pearson_r": "r",
     "pvalue_auc": "p (AUC)", "sd_age": "SD", "sd_events": "SD", "tree_auc": "Tree AUC",
     "diversity_accuracy": "Diversity", "diversity_auc": "Diversity in AUC",
 }  # fmt: skip
