@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, logit
+from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from ehr_ensembles.cohorts.folds import balanced_sample
@@ -14,6 +15,21 @@ def population(n):
     return x[:, None], risk, rng.binomial(1, risk)
 
 
+def measures(y, risk):
+    return clinical.with_intervals(y, risk, np.arange(len(y)), 0).set_index("metric")["value"]
+
+
+def test_measures_are_scikit_learns_with_ties():
+    _, risk, y = population(800)
+    risk = risk.round(2).clip(0.01)
+    slope = LogisticRegression(C=np.inf, tol=1e-8).fit(logit(risk)[:, None], y).coef_.item()
+    theirs = [
+        score(y, risk) for score in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss)
+    ]
+    assert measures(y, risk).tolist() == pytest.approx([*theirs, slope, y.sum() / risk.sum()], rel=1e-4)
+    assert np.isnan(measures(y, np.full(800, 0.2))["calibration_slope"])
+
+
 def test_correcting_for_the_sampling_recovers_the_true_risk():
     X, risk, y = population(40_000)
     rows = balanced_sample(np.flatnonzero(y), np.flatnonzero(1 - y), 10**6, np.random.default_rng(0))
@@ -23,8 +39,8 @@ def test_correcting_for_the_sampling_recovers_the_true_risk():
 
 
 def test_the_calibration_slope_sees_overconfidence():
-    _, risk, y = population(40_000)
-    true, bold = clinical.measures(y, risk), clinical.measures(y, expit(2 * logit(risk)))
+    _, risk, y = population(20_000)
+    true, bold = measures(y, risk), measures(y, expit(2 * logit(risk)))
     assert (true["calibration_slope"], true["observed_over_expected"]) == pytest.approx((1, 1), abs=0.05)
     assert bold["calibration_slope"] == pytest.approx(0.5, abs=0.03)
     assert true["brier_score"] == pytest.approx(np.mean(risk * (1 - risk)), abs=0.003)

@@ -3,10 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, precision_recall_curve
-
-from ehr_ensembles.evaluation.metrics import auc
+from sklearn.metrics import precision_recall_curve
 
 RESAMPLES = 200
 GRID = np.arange(1, 20) / 20
@@ -21,29 +18,49 @@ def undo_sampling(probability: np.ndarray, sampled_prevalence: float, true_preva
     return expit(log_odds(probability) - logit(sampled_prevalence) + logit(true_prevalence))
 
 
-def measures(y: np.ndarray, probability: np.ndarray) -> dict[str, float]:
-    recalibrated = LogisticRegression(C=np.inf, solver="newton-cholesky")
-    varies = np.ptp(probability) > 0
+def measures(risk: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> dict[str, float]:
+    """From the number of each class at each distinct risk, ascending: a resample then needs no sorting."""
+    everyone = positives + negatives
+    caught, flagged = positives[::-1].cumsum(), everyone[::-1].cumsum()
     return {
-        "auc": float(auc(y, probability)),
-        "average_precision": average_precision_score(y, probability),
-        "brier_score": float(np.mean((probability - y) ** 2)),
-        "calibration_slope": recalibrated.fit(log_odds(probability)[:, None], y).coef_.item() if varies else np.nan,
-        "observed_over_expected": y.mean() / probability.mean(),
+        "auc": positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum()),
+        "average_precision": positives[::-1] @ (caught / np.maximum(flagged, 1)) / positives.sum(),
+        "brier_score": (positives @ (1 - risk) ** 2 + negatives @ risk**2) / everyone.sum(),
+        "calibration_slope": _slope(log_odds(risk), positives, everyone),
+        "observed_over_expected": positives.sum() / (everyone @ risk),
     }
+
+
+def _slope(score: np.ndarray, positives: np.ndarray, everyone: np.ndarray) -> float:
+    """Of a logistic regression on `score`, by Newton's method; NaN if the score is constant or separates."""
+    design, beta = np.array([np.ones_like(score), score]), np.array([logit(positives.sum() / everyone.sum()), 0])
+    for _ in range(25):
+        fitted = expit(beta @ design)
+        curvature = (design * (everyone * fitted * (1 - fitted))) @ design.T
+        if np.linalg.matrix_rank(curvature) < 2:
+            break
+        step = np.linalg.solve(curvature, design @ (positives - everyone * fitted))
+        beta += step
+        if abs(step).max() < 1e-4:
+            return float(beta[1])
+    return np.nan
 
 
 def with_intervals(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, seed: int) -> pd.DataFrame:
     """Each measure's `value`, and its 95% percentile interval from resampling whole patients."""
-    rng, (distinct, owner) = np.random.default_rng(seed), np.unique(groups, return_inverse=True)
-    resampled = []
-    for _ in range(RESAMPLES):
-        times_drawn = np.bincount(rng.integers(len(distinct), size=len(distinct)), minlength=len(distinct))
-        rows = np.repeat(np.arange(len(y)), times_drawn[owner])
-        if 0 < y[rows].sum() < len(rows):
-            resampled.append(measures(y[rows], probability[rows]))
-    bounds = pd.DataFrame(resampled).quantile([0.025, 0.975]).set_axis(["low", "high"]).T
-    return bounds.assign(value=measures(y, probability))[["value", "low", "high"]].rename_axis("metric").reset_index()
+    risk, level = np.unique(probability, return_inverse=True)
+    owner, distinct = pd.factorize(groups)
+    rng, n = np.random.default_rng(seed), len(distinct)
+
+    def weighted(weights: np.ndarray) -> dict[str, float]:
+        positives, negatives = np.bincount(level, weights * y), np.bincount(level, weights * (1 - y))
+        return measures(risk, positives, negatives) if positives.any() and negatives.any() else {}
+
+    resampled = pd.DataFrame(
+        weighted(np.bincount(rng.integers(n, size=n), minlength=n)[owner]) for _ in range(RESAMPLES)
+    )
+    table = {"value": weighted(np.ones(len(y))), "low": resampled.quantile(0.025), "high": resampled.quantile(0.975)}
+    return pd.DataFrame(table).loc[resampled.columns].rename_axis("metric").reset_index()
 
 
 def calibration_bins(y: np.ndarray, probability: np.ndarray, patients: np.ndarray, fewest: int) -> pd.DataFrame:

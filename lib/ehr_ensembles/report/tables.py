@@ -77,7 +77,7 @@ def with_intervals(table: pd.DataFrame, by: str = "model") -> pd.DataFrame:
     cells = table.assign(
         metric=table["metric"].map(heading),
         cell=[
-            f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})" if pd.notna(row.value) else "–"
+            f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})" if pd.notna(row.value) and pd.notna(row.low) else "–"
             for row in table.itertuples()
         ],
     )
