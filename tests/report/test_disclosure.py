@@ -30,7 +30,7 @@ def test_many_events_of_few_patients_are_withheld():
 
 
 def test_subtraction_does_not_give_a_hidden_count_back():
-    cases = pd.DataFrame(product(range(22, 45), range(11, 35), range(1, 11)), columns=["n_kept", "n_other", "n_few"])
+    cases = pd.DataFrame(product(range(11, 45), range(11, 35), range(1, 11)), columns=["n_kept", "n_other", "n_few"])
     flows = protect(cases.assign(n_total=cases.sum(axis=1)), 11)
     assert cases["n_few"].groupby([flows[name] for name in flows]).nunique().min() > 1
 
