@@ -103,7 +103,7 @@ chapter.leaks(task_leaks(study), folded=True)
 chapter.figure(
     critical_differences,
     scores,
-    caption="A black bar joins methods that do not differ.",
+    caption="A black bar joins methods that the adjusted tests do not tell apart.",
 )
 chapter.verdict("best_rank", ranks_first(scores, "mixed forest"))
 chapter.verdict(
@@ -231,8 +231,8 @@ else:
 # %% [markdown]
 # ## Take-aways
 #
-# - How events are pooled can matter more than how they are embedded. A sum asks what an episode is about; a
-#   maximum asks whether anything in it resembles a telling event.
+# - A sum asks what an episode is about. Counts and nearness ask whether one telling event is in it. A forest
+#   need not choose: its trees can ask different questions.
 # - A baseline that was not tuned, or a score that rests on the answer being written down, flatters a method.
 
 # %% tags=["hide-input"]

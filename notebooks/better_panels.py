@@ -46,7 +46,7 @@ records = chapter.load(
 # %% [markdown]
 # ## All codes
 #
-# Where a source has years that we used for design, they are left out. Every tuned method tries the same
+# Every tuned method tries the same
 # number of settings on the validation fold. "No snapshots" trains as long as ECNN, in one cycle.
 
 # %%
@@ -63,14 +63,12 @@ on_all = protocol.evaluate(
     }
 )
 trivial = {"event count + age + sex": better_panels.demographic_model()}
-on_all = pd.concat(
-    [
-        on_all,
-        protocol.evaluate(trivial, features=better_panels.demographics(cohort)),
-    ]
-)
+features = better_panels.demographics(cohort)
+on_all = pd.concat([on_all, protocol.evaluate(trivial, features=features)])
 
 # %% tags=["hide-input"]
+if first_year := cohort.parameters.later_years_from:
+    chapter.say(f"Only the years from {first_year} on are used.")
 chapter.table(
     cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True
 )
@@ -136,7 +134,7 @@ chapter.verdict("loses_to_no_peer", reaches(lead, 0))
 # %% tags=["hide-input"]
 chapter.table(
     better_panels.planted_recovery(parameters),
-    "How many of the ten planted codes are in a selector's ten, over the runs.",
+    "How many of the ten planted codes are in a selector's ten, with many simulated patients and with few.",
     "planted_recovery",
 )
 

@@ -131,10 +131,10 @@ chapter.figure(
     "Groups that are too small, or too nearly everyone, are left out.",
 )
 chapter.table(
-    groups[groups["metric"].isin(["auc", "observed_over_expected"])],
-    "The numbers.",
+    tables.by_subgroup(groups, ["auc", "observed_over_expected"]),
+    "The same in numbers.",
     "subgroups",
-    True,
+    folded=True,
 )
 
 # %% [markdown]

@@ -20,7 +20,9 @@ from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, strategy
 from ehr_ensembles.models.baselines import l1_logistic_regression
 from ehr_ensembles.parameters import resolve
 
-PARAMETERS = resolve(profile="smoke", tuning_trials=2, n_targets=12, max_task_size=200, max_cohort_size=2000)
+PARAMETERS = resolve(
+    profile="smoke", panel_sizes=[10], tuning_trials=2, n_targets=12, max_task_size=200, max_cohort_size=2000
+)
 
 
 def mean_aucs(*scores):
@@ -48,7 +50,7 @@ def test_prediction(simulation):
         "network": plain_network(PARAMETERS),
         "lasso": l1_logistic_regression(0),
     }
-    selections = better_panels.select_panels(protocol, better_panels.selectors(PARAMETERS), [10])
+    selections = better_panels.select_panels(protocol, better_panels.selectors(PARAMETERS))
     shuffled = mean_aucs(
         protocol.evaluate(models),
         better_panels.score_panels(protocol, selections),

@@ -70,7 +70,8 @@ def calibration_bins(y: np.ndarray, probability: np.ndarray, patients: np.ndarra
         return all(len(np.unique(patients[rows[y[rows] == label]])) >= fewest for label in (0, 1))
 
     bins: list[np.ndarray] = []
-    for tenth in np.array_split(np.argsort(probability, kind="stable"), 10):
+    decile = np.searchsorted(np.quantile(probability, np.arange(1, 10) / 10), probability)
+    for tenth in (np.flatnonzero(decile == number) for number in np.unique(decile)):
         bins.append(tenth if not bins or is_large(bins[-1]) else np.concatenate([bins.pop(), tenth]))
     if len(bins) > 1 and not is_large(bins[-1]):
         bins.append(np.concatenate([bins.pop(), bins.pop()]))

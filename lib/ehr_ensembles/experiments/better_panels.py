@@ -56,10 +56,8 @@ class Selection:
     seconds: float
 
 
-def select_panels(
-    protocol: Protocol, ways: Mapping[str, Selector], sizes: list[int] | None = None
-) -> dict[str, Selection]:
-    wanted = {PANEL_SIZE, *(sizes or protocol.parameters.panel_sizes)}
+def select_panels(protocol: Protocol, ways: Mapping[str, Selector]) -> dict[str, Selection]:
+    wanted = {PANEL_SIZE, *protocol.parameters.panel_sizes}
     sizes = sorted(size for size in wanted if size <= len(protocol.cohort.codes))
     selections = {}
     for name, (function, setting) in ways.items():
@@ -108,14 +106,19 @@ def selection_frequencies(cohort: Cohort, selections: Mapping[str, Selection]) -
 
 
 def planted_recovery(parameters: Parameters) -> pd.DataFrame:
-    """On the simulator, whatever the book's data: how many of the ten planted codes each panel of ten holds."""
-    parameters = parameters.for_other_source()
-    cohort = define_cohort(load_cached("simulated", parameters.read_options()), parameters).balanced()
-    is_planted = cohort.codes["code"].isin(PLANTED["code"]).to_numpy()
-    found = {
-        name: [is_planted[panel].sum() for panel in selection.panels[PANEL_SIZE]]
-        for name, selection in select_panels(Protocol(cohort), selectors(parameters)).items()
-    }
-    table = pd.DataFrame(found)
-    summary = {"mean_planted_codes": table.mean(), "fewest": table.min(), "most": table.max()}
-    return pd.DataFrame(summary).rename_axis("selector").reset_index()
+    """On the simulator, whatever the book's data: how many of the ten planted codes a panel of ten holds.
+
+    With plenty of patients every sound selector may find them all, so we also try a scarce simulation.
+    """
+    # The threshold protects real patients; raised, it could leave the simulation without a cohort.
+    plenty = parameters.for_other_source().model_copy(update={"min_patients": 11})
+    scarce = plenty.model_copy(update={"simulated_patients": 1000, "repeats": 1, "panel_sizes": [PANEL_SIZE]})
+    found = {}
+    for p in (plenty, scarce):
+        cohort = define_cohort(load_cached("simulated", p.read_options()), p).balanced()
+        is_planted = cohort.codes["code"].isin(PLANTED["code"]).to_numpy()
+        found[f"mean_found_with_{p.simulated_patients}_simulated"] = {
+            name: np.mean([is_planted[panel].sum() for panel in selection.panels[PANEL_SIZE]])
+            for name, selection in select_panels(Protocol(cohort), selectors(p)).items()
+        }
+    return pd.DataFrame(found).rename_axis("selector").reset_index()

@@ -38,9 +38,9 @@ AIMS = {
     "best_rank": Claim("better_forests", "The mixed forest has the best mean rank", "first of five"),
     "above_rdr_all": Claim("better_forests", "The mixed forest beats RDR-ALL", "+5 points, significant"),
     "above_baselines": Claim("better_forests", "The mixed forest beats the best baseline", "+2 points, significant"),
-    "second_source": Claim("better_forests", "On a second source it is not below the best baseline", "+0 points"),
-    "matches_boosting": Claim("better_panels", "ECNN on all codes is not below tuned boosting", "+0 AUC"),
+    "second_source": Claim("better_forests", "On a second source it is not below the best baseline", "no loss"),
+    "matches_boosting": Claim("better_panels", "ECNN on all codes is not below tuned boosting", "no loss of AUC"),
     "above_forest_ten": Claim("better_panels", "The ECNN selector's ten beat the forest's ten", "+0.015 AUC"),
-    "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", "+0 AUC"),
+    "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", "no loss of AUC"),
 }
 CLAIMS = HENRIKSSON | TSANG | AIMS

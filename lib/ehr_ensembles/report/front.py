@@ -118,6 +118,11 @@ def _about_forests(run: Run) -> list[str]:
             for name in ("counts", "RDR-ALL", "mixed forest")
         ]
         sentences.append(f"Masking the target's own words takes {markup.listing(changes)}.")
+    if (second := run.table("better_forests", "second_source")) is not None:
+        accuracy = by_task(second, "accuracy").mean()
+        sentences.append(
+            f"On the second source, RDR-ALL reaches {accuracy['RDR-ALL']:.1%} and counts {accuracy['counts']:.1%}."
+        )
     return sentences
 
 
@@ -148,8 +153,9 @@ def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
     for key, claim in claims.items():
         found = run.findings.get(key)
         ours = markup.difference(found.difference, found.low, found.high, found.metric) if found else "–"
+        printed, ours = claim.printed.replace(", ", "<br>"), ours.replace(" (", "<br>(")
         verdict = markup.badge(found.verdict) if found else NOT_RUN
-        rows.append(f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {claim.printed} | {ours} | {verdict} |")
+        rows.append(f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {printed} | {ours} | {verdict} |")
     return "```{table}\n:class: scorecard\n\n" + "\n".join(rows) + "\n```"
 
 

@@ -93,3 +93,10 @@ def side_by_side(variants: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         for name, scores in variants.items()
     }
     return pd.DataFrame(columns).rename_axis("method").reset_index()
+
+
+def by_subgroup(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """`with_intervals` for each subgroup, one below another."""
+    groups = table[table["metric"].isin(metrics)].groupby(["subgroup", "n_patients"], sort=False)
+    stacked = pd.concat({key: with_intervals(rows) for key, rows in groups}, names=["subgroup", "n_patients"])
+    return stacked.reset_index(["subgroup", "n_patients"]).reset_index(drop=True)

@@ -13,10 +13,10 @@ WIDTH = 7.0
 DPI = 140
 COLOURS = {
     "RDR-ALL": BLUE, "FDR": ORANGE, "RDR-FS": SKY, "counts": GREEN, "mixed forest": RED,
-    "TF-IDF regression": PURPLE, "boosting": BROWN, "ECNN": BLUE, "ECNN ranking": BLUE, "ECNN elimination": SKY,
+    "TF-IDF regression": PURPLE, "boosting": "#555555", "ECNN": BLUE, "ECNN ranking": BLUE, "ECNN elimination": SKY,
     "ECNN selector": RED, "forest": GREEN, "forest permutation": GREEN, "L1 regression": PURPLE, "L1 path": PURPLE,
-    "logistic regression": PURPLE, "best subset": ORANGE, "ECNN's ten": BLUE, "forest's ten": GREEN,
-    "all codes": BLUE, "ten codes": RED, "ten early codes": ORANGE, "random ten": GREY,
+    "logistic regression": PURPLE, "best subset": BROWN, "ECNN's ten": BLUE, "forest's ten": GREEN,
+    "all codes": BLUE, "ten codes": RED, "ten early codes": GREEN, "random ten": GREY,
 }  # fmt: skip
 
 
