@@ -160,14 +160,14 @@ chapter.say(
 )
 
 # %% [markdown]
-# **2.** Now predict whether an episode has "penicillin", from 200 labels. Which representation wins, and why?
+# **2.** Now predict whether an episode has "penicillin", from 30 labels. Which representation wins, and why?
 
 # %% tags=["solution"]
 given = (
     (events["code"] == "penicillin").groupby(events["episode_id"]).any().to_numpy()
 )
-on_sums = forest.fit(X[:200], given[:200]).score(X[200:], given[200:])
-on_counts = plain.fit(counts[:200], given[:200]).score(counts[200:], given[200:])
+on_sums = forest.fit(X[:30], given[:30]).score(X[30:], given[30:])
+on_counts = plain.fit(counts[:30], given[:30]).score(counts[30:], given[30:])
 chapter.say(
     f"Sums: {on_sums:.0%}. Counts: {on_counts:.0%}. The space was trained to make penicillin resemble its "
     "companions, and now the label depends on telling them apart."
