@@ -21,6 +21,7 @@ sphinx:
        sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
+    numfig: false
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     html_context: {default_mode: light}

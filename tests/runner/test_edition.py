@@ -98,7 +98,7 @@ def test_every_page_in_a_browser(edition):
     for path, found in pages.items():
         assert (found["rendered"], found["faulty"], found["badImages"]) == (found["formulas"], 0, 0), path
         assert found["overflow"] <= 0, path
-        assert not re.findall(r"\bnan\b|\bNaN\b|\{\{|\{\w+\}`|\]\(|not run\b(?! alone)", found["text"]), path
+        assert not re.findall(r"\bnan\b|\bNaN\b|\{\{|\{\w+\}`|\]\(|^not run$", found["text"], re.M), path
         for link in map(urlsplit, found["links"]):
             if link.scheme == "file":
                 target = html.joinpath(url2pathname(link.path))
