@@ -48,7 +48,7 @@ def test_plain_papermill_runs_a_notebook_alone_and_catches_a_typo(tmp_path):
     options = {"cwd": tmp_path, "progress_bar": False}
     done = papermill.execute_notebook(notebook, out, {"profile": "smoke", "windows": "[2,4,6]"}, **options)
     assert "The 3 windows have 7 subsets" in nbformat.writes(done)
-    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean .*'trees'"):
+    with pytest.raises(papermill.PapermillExecutionError, match=r"Did you mean .*'trees'"):
         papermill.execute_notebook(notebook, out, {"n_tress": 5}, **options)
 
 
