@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.special import expit
 
 RIDGE = 1.0  # as scikit-learn's default; keeps a code that separates the classes finite
@@ -58,15 +58,15 @@ def fit_logistic(x: sparse.sparray, y: np.ndarray, start: np.ndarray | None = No
     loss = loss_at(beta)
     for _ in range(50):
         p = expit(design @ beta)
-        covariance = np.linalg.inv((design.T @ (design * (p * (1 - p))[:, None])).toarray() + np.diag(ridge))
+        factor = linalg.cho_factor((design.T @ (design * (p * (1 - p))[:, None])).toarray() + np.diag(ridge))
         gradient = design.T @ (p - y) + ridge * beta
-        step = covariance @ gradient
+        step = linalg.cho_solve(factor, gradient)
         if step @ gradient < 1e-6:
             break
         while (lower := loss_at(beta - step)) > loss:
             step /= 2
         beta, loss = beta - step, lower
-    return LogisticFit(beta, covariance, p, loss)
+    return LogisticFit(beta, linalg.cho_solve(factor, np.eye(len(beta))), p, loss)
 
 
 def backward_elimination(x: sparse.sparray, y: np.ndarray, candidates: np.ndarray) -> np.ndarray:
