@@ -51,7 +51,7 @@ from ehr_ensembles.experiments.better_forests import (
 )
 from ehr_ensembles.experiments.cross_validation import cross_validate
 from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import task_leaks
+from ehr_ensembles.experiments.strategy_comparison import strategy, task_leaks
 from ehr_ensembles.report import tables
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over
 
@@ -122,20 +122,17 @@ chapter.verdict("above_baselines", reaches(lead, 0.02, True))
 # %%
 small = for_ablation(study)
 steps = {
-    "RDR-ALL": {"sums": 1},
     "sampled events": {"sampled": 1},
     "unit length": {"unit": 1},
     "unit length + counts": {"unit": 1, "counts": 1},
     "nearness alone": {"nearness": 1},
     "unit length + counts + nearness": {"unit": 1, "counts": 1, "nearness": 4},
 }
-variants = {
-    name: mixed_forest(small, spaces, views=odds, linear_share=0)
-    for name, odds in steps.items()
-}
-ablation = cross_validate(
-    small, variants | {"mixed forest": mixed_forest(small, spaces)}
-)
+variants = {"RDR-ALL": strategy("RDR-ALL", small, spaces)}
+for name, odds in steps.items():
+    variants[name] = mixed_forest(small, spaces, views=odds, linear_share=0)
+variants["mixed forest"] = mixed_forest(small, spaces)
+ablation = cross_validate(small, variants)
 
 # %% tags=["hide-input"]
 chapter.save("ablation", ablation)
