@@ -46,8 +46,9 @@ records = chapter.load(
 # %% [markdown]
 # ## All codes
 #
-# Every tuned method tries the same
-# number of settings on the validation fold. "No snapshots" trains as long as ECNN, in one cycle.
+# Every tuned method tries the same number of settings on the validation fold. "No snapshots" trains as long
+# as ECNN, in one cycle. "Tuned rate" also varies the first layer's learning rate: it is our
+# [second attempt](../methods-beyond.md#ecnn-on-all-codes), designed after we had seen the result of the first.
 
 # %%
 cohort = define_cohort(records, parameters).later_years().balanced()
@@ -56,6 +57,7 @@ one_cycle = {"n_snapshots": 1, "epochs_per_cycle": 5 * parameters.ecnn_epochs}
 on_all = protocol.evaluate(
     {
         "ECNN": tuned_ecnn(parameters),
+        "ECNN, tuned rate": better_panels.rate_tuned_ecnn(parameters),
         "ECNN, no entropy": ecnn(parameters, penalty=0),
         "ECNN, no snapshots": tuned_ecnn(parameters, **one_cycle),
         "L1 regression": l1_logistic_regression(parameters.seed),
@@ -81,10 +83,10 @@ chapter.figure(
 chapter.table(
     tables.run_summaries(on_all), "Mean ± sd (95% interval) over runs.", "all_codes"
 )
-chapter.verdict(
-    "matches_boosting",
-    reaches(leads_across_runs(on_all, "ECNN", "boosting", ("auc",)), 0),
-)
+lead = leads_across_runs(on_all, "ECNN", "boosting", ("auc",))
+chapter.verdict("matches_boosting", reaches(lead, 0))
+lead = leads_across_runs(on_all, "ECNN, tuned rate", "boosting", ("auc",))
+chapter.verdict("second_attempt", reaches(lead, 0))
 
 # %% [markdown]
 # ## Panels

@@ -55,7 +55,7 @@ def ecnn():
     x, rng = CountScaler().fit_transform(X), np.random.default_rng(0)
     weights = initial_weights((CODES, 50, 30), 0.5, rng)
     weights[0].requires_grad_()
-    optimiser = optimiser_for(weights)
+    optimiser = optimiser_for(weights, ECNNClassifier().learning_rate)
 
     def dense_epoch():
         for rows in islice(batches(len(y), rng), 32):

@@ -80,6 +80,14 @@ def test_weights_are_bounded_unseen_codes_stay_at_zero_and_the_input_is_untouche
     np.testing.assert_array_equal(X.toarray(), counts)
 
 
+def test_a_weight_climbs_no_faster_than_the_learning_rate_allows():
+    counts = np.random.default_rng(0).poisson(0.3, (600, 10))
+    settings = {"n_snapshots": 1, "epochs_per_cycle": 2, "random_state": 0}
+    slow, usual = (ECNNClassifier(learning_rate=r, **settings).fit(counts, counts[:, 0] > 0) for r in (0.001, 0.03))
+    # Adam moves a weight by about the rate a step, and the 64 steps average half of it.
+    assert 0.03 < slow.weights_.max() < 0.02 + 64 * 0.001 < 0.5 < usual.weights_.max()
+
+
 def test_without_signal_enough_nothing_is_selected():
     rng = np.random.default_rng(0)
     selector = ECNNSelector(penalty=5.0, random_state=0).fit(rng.poisson(0.3, (400, 20)), rng.integers(2, size=400))

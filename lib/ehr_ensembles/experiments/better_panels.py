@@ -21,9 +21,15 @@ from ehr_ensembles.experiments.rankings import timed_selection
 from ehr_ensembles.experiments.rf_baseline import forest
 from ehr_ensembles.models import panels
 from ehr_ensembles.models.baselines import logistic_regression
+from ehr_ensembles.models.ecnn import ECNNClassifier
 from ehr_ensembles.parameters import Parameters
 
 Selector = tuple[Callable[..., panels.PanelsBySize], Any]
+RATES_AND_PENALTIES = ((0.001, 0.0005), (0.03, 0.03), (0.002, 0.0015), (0.004, 0.0005))
+
+
+def rate_tuned_ecnn(parameters: Parameters) -> list[ECNNClassifier]:
+    return [ecnn(parameters, learning_rate=rate, penalty=penalty) for rate, penalty in RATES_AND_PENALTIES]
 
 
 def demographics(cohort: Cohort) -> np.ndarray:

@@ -23,6 +23,9 @@ class ECNNClassifier(BinaryClassifier):
     penalty
         The entropy term weighs `penalty / sqrt(n_rows)`. The default suits ranking; to predict, choose
         between 0.0005 and 0.03 on validation data.
+    learning_rate
+        Of the first layer, at the start of each cycle. The default suits ranking. Where many codes each
+        matter a little, a rate near 0.001 can predict better.
     hidden
         Units in the two hidden layers.
     n_snapshots
@@ -55,6 +58,7 @@ class ECNNClassifier(BinaryClassifier):
     def __init__(
         self,
         penalty: float = 0.015,
+        learning_rate: float = 0.03,
         hidden: tuple[int, int] = (50, 30),
         n_snapshots: int = 5,
         epochs_per_cycle: int = 4,
@@ -62,6 +66,7 @@ class ECNNClassifier(BinaryClassifier):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.penalty = penalty
+        self.learning_rate = learning_rate
         self.hidden = hidden
         self.n_snapshots = n_snapshots
         self.epochs_per_cycle = epochs_per_cycle
@@ -75,14 +80,15 @@ class ECNNClassifier(BinaryClassifier):
         y = self._encode(y)
         check_non_negative(X, "ECNNClassifier.fit")
         check_scalar(self.penalty, "penalty", (int, float), min_val=0)
+        check_scalar(self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither")
         for name in ("n_snapshots", "epochs_per_cycle"):
             check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)
         self.scaler_ = CountScaler(self.scaling).fit(X)
         self.seen_ = np.flatnonzero(self.scaler_.scale_)
         x = self.scaler_.transform(X)[:, self.seen_]
         self.mean_ = x.mean(axis=0)
-        schedule = Schedule(self.n_snapshots, self.epochs_per_cycle)
-        self.snapshots_ = train(x, y, self.hidden, self.penalty, schedule, generator_from(self.random_state))
+        schedule, rng = Schedule(self.n_snapshots, self.epochs_per_cycle), generator_from(self.random_state)
+        self.snapshots_ = train(x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng)
 
         weights = self.weights_
         self.feature_importances_ = sparsity_importance(weights)

@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 SMOOTHING = 0.1  # keeps the entropy's slope finite at 0 and 1
 BATCHES_PER_EPOCH = 32
 SMALLEST_BATCH = 16  # centring needs company
-FIRST_RATE, HEAD_RATE, HEAD_DECAY = 0.03, 0.003, 0.01
+HEAD_RATE, HEAD_DECAY = 0.003, 0.01
 
 
 class Snapshot(NamedTuple):
@@ -77,10 +77,10 @@ def batches(n_rows: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         yield from np.array_split(rng.permutation(n_rows), np.clip(n_rows // SMALLEST_BATCH, 1, BATCHES_PER_EPOCH))
 
 
-def optimiser_for(weights: list[torch.Tensor]) -> torch.optim.Adam:
+def optimiser_for(weights: list[torch.Tensor], first_rate: float) -> torch.optim.Adam:
     W, A, a, B, b = weights
     groups = [
-        {"params": [W], "lr": FIRST_RATE},
+        {"params": [W], "lr": first_rate},
         {"params": [A, B], "weight_decay": HEAD_DECAY},
         {"params": [a, b]},
     ]
@@ -92,12 +92,13 @@ def train(
     y: np.ndarray,
     hidden: tuple[int, int],
     penalty: float,
+    first_rate: float,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> list[Snapshot]:
     """A snapshot of the weights at the end of each cycle."""
     weights = initial_weights((x.shape[1], *hidden), y.mean(), rng)
-    optimiser, targets = optimiser_for(weights), torch.tensor(y, dtype=torch.float32)
+    optimiser, targets = optimiser_for(weights, first_rate), torch.tensor(y, dtype=torch.float32)
     full_rates = [group["lr"] for group in optimiser.param_groups]
     snapshots, threads = [], torch.get_num_threads()
     torch.set_num_threads(1)  # sums, and so results, would depend on the machine's cores

@@ -40,6 +40,7 @@ AIMS = {
     "above_baselines": Claim("better_forests", "The mixed forest beats the best baseline", "+2 points, significant"),
     "second_source": Claim("better_forests", "On a second source it is not below the best baseline", "no loss"),
     "matches_boosting": Claim("better_panels", "ECNN on all codes is not below tuned boosting", "no loss of AUC"),
+    "second_attempt": Claim("better_panels", "At a second attempt, ECNN is not below boosting", "no loss of AUC"),
     "above_forest_ten": Claim("better_panels", "The ECNN selector's ten beat the forest's ten", "+0.015 AUC"),
     "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", "no loss of AUC"),
 }
