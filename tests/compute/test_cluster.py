@@ -7,6 +7,7 @@ import time
 
 import pandas as pd
 import pytest
+from tests.builds import command
 
 from ehr_ensembles.cohorts.detection import define_tasks
 from ehr_ensembles.experiments.cross_validation import cross_validate
@@ -28,13 +29,22 @@ def scores(simulation, tmp_path_factory, monkeypatch):
     return run
 
 
-def test_jobs_and_a_cluster_give_the_local_numbers_even_when_a_worker_is_killed(scores, tmp_path, monkeypatch):
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "workers"))
+        started = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with started:
+        yield started
+    assert not (tmp_path / "workers").exists()
+
+
+def test_jobs_and_a_cluster_give_the_local_numbers_even_when_a_worker_is_killed(scores, cluster):
     expected = scores(jobs=1)
     pd.testing.assert_frame_equal(scores(jobs=2), expected, check_exact=True)
 
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "workers"))
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+    # Not the default client: a user's process has none to fall back on.
+    with distributed.Client(cluster, set_as_default=False) as client:
         pids, killed = client.run(os.getpid), []
 
         def kill_a_busy_worker():
@@ -44,10 +54,16 @@ def test_jobs_and_a_cluster_give_the_local_numbers_even_when_a_worker_is_killed(
                     return killed.append(busy[0])
                 time.sleep(0.01)
 
-        killer = threading.Thread(target=kill_a_busy_worker)
+        killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
         killer.start()
         pd.testing.assert_frame_equal(scores(scheduler=cluster.scheduler_address), expected, check_exact=True)
         killer.join()
         assert killed
         pd.testing.assert_frame_equal(scores(scheduler=cluster.scheduler_address), expected, check_exact=True)
-    assert not (tmp_path / "workers").exists()
+
+
+def test_the_command_builds_on_a_cluster(cluster, tmp_path):
+    options = ["--profile", "smoke", "--only", "rf_baseline", "--scheduler", cluster.scheduler_address]
+    command("build", *options, "--out", "out", cwd=tmp_path, EHR_ENSEMBLES_CACHE=str(tmp_path / "cache"))
+    assert cluster.scheduler.n_tasks > 0
+    assert cluster.scheduler_address not in (tmp_path / "out" / "run.json").read_text("utf-8")

@@ -70,16 +70,18 @@ class Workers:
         with connect(str(self.scheduler)) as client, warnings.catch_warnings():
             # Arguments travel with their task, not by scatter, so a dead worker's tasks can be rerun.
             warnings.filterwarnings("ignore", "Sending large graph")
-            code, running = code_digest(function), as_completed()
+            code, running = code_digest(function), as_completed(loop=client.loop)
 
-            def submit(count: int) -> None:
-                for call in islice(calls, count):
+            def top_up() -> None:
+                # Counted anew each time, because a batch queue starts its workers one by one.
+                wanted = 2 * max(1, sum(client.nthreads().values()))
+                for call in islice(calls, max(0, wanted - running.count())):
                     running.add(client.submit(_run_same_code, _Parcel(function, call, code), pure=False))
 
-            submit(2 * max(1, sum(client.nthreads().values())))
+            top_up()
             for future in running:
                 yield future.result()
-                submit(1)
+                top_up()
 
 
 def connect(scheduler: str) -> Any:
