@@ -31,7 +31,7 @@ def tfidf_logistic_regression(seed: int) -> list[Pipeline]:
 
 
 def _liblinear(C: float, l1_ratio: float, seed: int) -> LogisticRegression:
-    return LogisticRegression(C=C, l1_ratio=l1_ratio, solver="liblinear", max_iter=10_000, random_state=seed)
+    return LogisticRegression(C=C, l1_ratio=l1_ratio, solver="liblinear", max_iter=1000, random_state=seed)
 
 
 def boosting(seed: int, small_tasks: bool = False) -> list[Any]:
