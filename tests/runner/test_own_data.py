@@ -13,7 +13,6 @@ from ehr_ensembles.cohorts.detection import define_tasks
 from ehr_ensembles.cohorts.prediction import define_cohort
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.parameters import resolve
-from ehr_ensembles.report.claims import AIMS, TSANG
 from ehr_ensembles.runner.contents import NOTEBOOKS, PARTS, ROOT
 
 PAGE = "book/manual/own-data.md"
@@ -85,7 +84,7 @@ def test_every_experiment_is_built_and_part_one_alone_says_what_was_not(books):
     whole, part_one = books[1][1], books[2][1]
     assert all(f"results/{name}/scores.csv" in whole for name, part in NOTEBOOKS.items() if part)
     assert "html/chapters/ecnn_features.html" not in part_one
-    assert part_one["html/index.html"].count(b"not run") == len(TSANG | AIMS)
+    assert part_one["html/index.html"].count(b"not run") == 13
     assert b"simulat" not in part_one["html/index.html"]
 
 
