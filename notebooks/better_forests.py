@@ -33,7 +33,7 @@ parameters = chapter.parameters
 # %% tags=["hide-input"]
 import pandas as pd
 
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import define_tasks
 from ehr_ensembles.evaluation.claims import (
     leads_across_tasks,
     ranks_first,
@@ -51,7 +51,7 @@ from ehr_ensembles.experiments.better_forests import (
 )
 from ehr_ensembles.experiments.cross_validation import cross_validate
 from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import strategy, task_leaks
+from ehr_ensembles.experiments.strategy_comparison import strategy
 from ehr_ensembles.report import tables
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over
 
@@ -99,7 +99,7 @@ chapter.table(
     "Accuracy and rank in every task.",
     folded=True,
 )
-chapter.leaks(task_leaks(study), folded=True)
+chapter.study(study)
 chapter.figure(
     critical_differences,
     scores,
@@ -215,7 +215,9 @@ if parameters.second_source():
         tables.means(second),
         f"The same five methods on {len(elsewhere.tasks)} tasks of the second source.",
     )
-    chapter.leaks(task_leaks(elsewhere), folded=True, save_as="second_source_leaks")
+    chapter.leaks(
+        elsewhere.likely_leaks(), folded=True, save_as="second_source_leaks"
+    )
     lead = leads_across_tasks(
         second, "mixed forest", [strongest(second, BASELINES)]
     )

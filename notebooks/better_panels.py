@@ -28,10 +28,9 @@ parameters = chapter.parameters
 # %% tags=["hide-input"]
 import pandas as pd
 
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.evaluation.claims import leads_across_runs, reaches, strongest
 from ehr_ensembles.experiments import better_panels
-from ehr_ensembles.experiments.cohort_tables import cohort_flow, cohort_leaks
 from ehr_ensembles.experiments.ecnn_features import ecnn, tuned_ecnn
 from ehr_ensembles.experiments.protocol import Protocol
 from ehr_ensembles.models.baselines import boosting, l1_logistic_regression
@@ -51,7 +50,8 @@ records = chapter.load(
 # [second attempt](../methods-beyond.md#ecnn-on-all-codes), designed after we had seen the result of the first.
 
 # %%
-cohort = define_cohort(records, parameters).later_years().balanced()
+everyone = define_cohort(records, parameters).later_years()
+cohort = everyone.balanced()
 protocol = Protocol(cohort)
 one_cycle = {"n_snapshots": 1, "epochs_per_cycle": 5 * parameters.ecnn_epochs}
 on_all = protocol.evaluate(
@@ -71,10 +71,7 @@ on_all = pd.concat([on_all, protocol.evaluate(trivial, features=features)])
 # %% tags=["hide-input"]
 if first_year := cohort.parameters.later_years_from:
     chapter.say(f"Only the years from {first_year} on are used.")
-chapter.table(
-    cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True
-)
-chapter.leaks(cohort_leaks(cohort))
+chapter.study(everyone, cohort)
 chapter.figure(
     runs,
     on_all,

@@ -31,13 +31,13 @@ chapter = open_chapter("clinical_use", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.evaluation.clinical import undo_sampling
 from ehr_ensembles.experiments import clinical_use
-from ehr_ensembles.experiments.cohort_tables import cohort_flow, cohort_leaks
 from ehr_ensembles.report import tables
 from ehr_ensembles.report.figures import clinical as figures
 
@@ -49,20 +49,21 @@ records = chapter.load("prediction", ["ecnn_epochs", "tuning_trials"])
 # We train on balanced samples as before, but test on whole folds. Balancing adds one constant to every
 # log-odds, which we take off again. The models are ECNN on all codes, and a logistic regression on the
 # presence of ten codes from the [ECNN selector](better_panels.ipynb).
+#
+# Some patients leave before their outcome is known. Leaving them out would raise every risk, since an outcome
+# can be seen early and its absence only at the end. So those who stay are weighted to stand for them too.
 
 # %%
-cohort = define_cohort(records, parameters)
+everyone = define_cohort(records, parameters)
+cohort = everyone.rounded()
 models = clinical_use.recipes(cohort)
 predictions = clinical_use.cross_validated(cohort, models)
 performance = clinical_use.performance(cohort, predictions)
 
 # %% tags=["hide-input"]
-prevalence = float(f"{cohort.y.mean():.2g}")
+prevalence = float(f"{np.average(everyone.y, weights=everyone.weights):.2g}")
 chapter.save("scores", clinical_use.fold_scores(cohort, predictions))
-chapter.table(
-    cohort_flow(cohort), "Who was left out, and why.", "cohort_flow", folded=True
-)
-chapter.leaks(cohort_leaks(cohort))
+chapter.study(everyone, cohort)
 chapter.say(f"The prevalence of {cohort.outcome} is {100 * prevalence:g}%.")
 if "ten early codes" in models:
     early = " and ".join(cohort.parameters.early_types)
@@ -112,6 +113,12 @@ if later:
 else:
     chapter.say(
         "These records do not have enough patients in two separate spans of years."
+    )
+if held_out := clinical_use.on_held_out(cohort, models):
+    chapter.table(
+        tables.with_intervals(clinical_use.performance(cohort, held_out)),
+        "Tested on the source's own held-out patients, and trained on the others.",
+        "held_out",
     )
 
 # %% [markdown]
@@ -174,7 +181,7 @@ chapter.table(risks, "From total points to risk.")
 
 # %% tags=["solution"]
 corrected = predictions["ten codes"]
-uncorrected = undo_sampling(corrected, cohort.y.mean(), 0.5)
+uncorrected = undo_sampling(corrected, prevalence, 0.5)
 chapter.say(
     f"It would report {uncorrected.mean():.0%}. Corrected, it reports {corrected.mean():.0%}."
 )

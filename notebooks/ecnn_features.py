@@ -30,9 +30,8 @@ parameters = chapter.parameters
 # %% tags=["hide-input"]
 import pandas as pd
 
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.evaluation.claims import as_good_as, leads_across_runs
-from ehr_ensembles.experiments import cohort_tables
 from ehr_ensembles.experiments.ecnn_features import (
     describe_cuts,
     ecnn,
@@ -44,7 +43,7 @@ from ehr_ensembles.experiments.protocol import Protocol
 from ehr_ensembles.experiments.rankings import rank_codes
 from ehr_ensembles.experiments.rf_baseline import forest, plain_network
 from ehr_ensembles.models.baselines import logistic_regression
-from ehr_ensembles.report import published, tables
+from ehr_ensembles.report import published, study, tables
 from ehr_ensembles.report.figures import prediction as figures
 
 records = chapter.load(
@@ -58,20 +57,17 @@ records = chapter.load(
 # code is a feature if enough patients have it for its name to be shown.
 
 # %%
-cohort = define_cohort(records, parameters).balanced()
+everyone = define_cohort(records, parameters)
+cohort = everyone.balanced()
 
 # %% tags=["hide-input"]
-chapter.table(cohort_tables.describe_study(cohort), "The study.", "study")
+chapter.study(everyone, cohort, folded=False)
 chapter.table(
-    cohort_tables.cohort_flow(cohort), "Who was left out, and why.", "cohort_flow"
-)
-chapter.set_aside(cohort.set_aside)
-chapter.table(
-    cohort_tables.describe_cohort(cohort),
+    study.characteristics(cohort),
     "The cohort by sex and outcome (the paper's Table 2). Events are those before the prediction time.",
     "cohort",
 )
-by_year = cohort_tables.events_by_year(records)
+by_year = study.events_by_year(records)
 if len(by_year):
     chapter.save("events_by_year", by_year)
     chapter.figure(
@@ -79,7 +75,6 @@ if len(by_year):
         by_year,
         caption="The whole source, by year (the paper's Figure 2).",
     )
-chapter.leaks(cohort_tables.cohort_leaks(cohort))
 
 # %% [markdown]
 # ## All codes

@@ -33,8 +33,7 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort, define_tasks
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.experiments import pitfalls
 from ehr_ensembles.experiments.cross_validation import cross_validate

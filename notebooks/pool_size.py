@@ -26,7 +26,7 @@ chapter = open_chapter("pool_size", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import define_tasks
 from ehr_ensembles.evaluation.claims import leads_across_tasks
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.experiments.pool_size import sweep_pools
@@ -49,6 +49,7 @@ scores = sweep_pools(study, train_spaces(study), n_splits=2)
 
 # %% tags=["hide-input"]
 largest = len(parameters.windows)
+chapter.study(study)
 chapter.save("scores", scores)
 chapter.say(
     f"The {largest} windows have {2**largest - 1:,} subsets. The largest pool is a single forest, whereas "

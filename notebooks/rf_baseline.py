@@ -29,9 +29,8 @@ parameters = chapter.parameters
 # %% tags=["hide-input"]
 import pandas as pd
 
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.evaluation.claims import leads_across_runs
-from ehr_ensembles.experiments.cohort_tables import cohort_leaks
 from ehr_ensembles.experiments.ecnn_features import ecnn, name_codes
 from ehr_ensembles.experiments.protocol import Protocol
 from ehr_ensembles.experiments.rankings import permute_codes, rank_codes
@@ -55,7 +54,8 @@ records = chapter.load("prediction", ["repeats", "ecnn_epochs", "baseline_trees"
 # never saw. We shuffle one code among them, and record how much accuracy the tree loses.
 
 # %%
-cohort = define_cohort(records, parameters).balanced()
+everyone = define_cohort(records, parameters)
+cohort = everyone.balanced()
 protocol = Protocol(cohort)
 permuted = protocol.on_training_rows(permute_codes, forest(parameters))
 rankings = protocol.on_training_rows(rank_codes, ecnn(parameters))
@@ -66,7 +66,7 @@ panels = {
 }
 
 # %% tags=["hide-input"]
-chapter.leaks(cohort_leaks(cohort))
+chapter.study(everyone, cohort)
 chapter.table(
     name_codes(cohort, panels["forest's ten"], permuted),
     "The forest's top ten by mean importance, and the share of runs that chose each (the paper's Table 5).",

@@ -29,7 +29,7 @@ chapter = open_chapter("strategy_comparison", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import define_tasks
 from ehr_ensembles.evaluation.claims import leads_across_tasks
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.experiments.cross_validation import (
@@ -41,16 +41,13 @@ from ehr_ensembles.experiments.spaces import train_spaces
 from ehr_ensembles.experiments.strategy_comparison import (
     STRATEGIES,
     count_forest,
-    describe_corpus,
-    describe_tasks,
-    task_leaks,
 )
 from ehr_ensembles.models.forest import DiverseForestClassifier
 from ehr_ensembles.report import published, tables
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over
+from ehr_ensembles.report.study import corpus_size, task_sizes
 
 records = chapter.load("detection", ["windows", "dimensions", "trees", "folds"])
-chapter.set_aside(records.set_aside)
 
 # %% [markdown]
 # ## The tasks
@@ -62,12 +59,12 @@ chapter.set_aside(records.set_aside)
 study = define_tasks(records, parameters)
 
 # %% tags=["hide-input"]
-sizes = describe_tasks(study)
+sizes = task_sizes(study)
 chosen = (
     "named in advance" if study.parameters.targets else "the most frequent codes"
 )
 chapter.table(
-    describe_corpus(records, study),
+    corpus_size(records, study),
     "The spaces and the tasks use the episodes that have an event of every type.",
     "corpus",
 )
@@ -88,7 +85,7 @@ chapter.table(
 # without them.
 
 # %% tags=["hide-input"]
-chapter.leaks(task_leaks(study), folded=True)
+chapter.study(study)
 
 # %% [markdown]
 # ## The experiment

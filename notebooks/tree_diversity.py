@@ -27,7 +27,7 @@ chapter = open_chapter("tree_diversity", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import define_tasks
 from ehr_ensembles.evaluation.claims import leads_across_tasks
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.experiments.cross_validation import cross_validate
@@ -52,6 +52,7 @@ methods = {name: strategy(name, study, spaces) for name in STRATEGIES}
 scores = with_diversity(cross_validate(study, methods))
 
 # %% tags=["hide-input"]
+chapter.study(study)
 chapter.save("scores", scores)
 chapter.figure(
     trees_and_forests,

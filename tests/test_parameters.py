@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from ehr_ensembles import DataError
@@ -96,3 +98,40 @@ def test_a_notebooks_first_call_checks_what_came_before_it():
 
 def test_every_parameter_is_described():
     assert all(field.description for field in Parameters.model_fields.values())
+
+
+@pytest.mark.parametrize("text", [(Path(__file__).parent / "data/inputs/nested-aliases.yml").read_text(), "a: &a [*a]"])
+def test_aliases_that_multiply_are_refused(tmp_path, text):
+    (tmp_path / "p.yml").write_text(text)
+    with pytest.raises(DataError, match="aliases"):
+        resolve(tmp_path / "p.yml")
+
+
+def test_ordinary_aliases_work_and_endless_nesting_is_refused(tmp_path):
+    (tmp_path / "p.yml").write_text("index_codes: &codes [A, B]\noutcome_codes: *codes\n")
+    assert resolve(tmp_path / "p.yml").outcome_codes.codes == ["A", "B"]
+    with pytest.raises(DataError, match="YAML"):
+        resolve(targets="[" * 5000 + "]" * 5000)
+
+
+@pytest.mark.parametrize("name", ["lookback_days", "gap_days", "horizon_days", "episode_gap_days"])
+@pytest.mark.parametrize("value", ["inf", "nan", "1e30"])
+def test_endless_days_are_refused(name, value):
+    with pytest.raises(DataError, match=name):
+        resolve(**{name: value})
+
+
+@pytest.mark.parametrize(
+    "address", ["tcp://example.invalid:8786", "example.invalid:8786", "tcp://localhost.invalid:1", "ws://a@127.0.0.1:1"]
+)
+def test_own_records_go_to_no_open_scheduler(address):
+    """Only the parameters are made, so no connection is tried."""
+    with pytest.raises(DataError, match="trusted_network"):
+        resolve(data="mine.csv", scheduler=address)
+    assert resolve(data="mine.csv", scheduler=address, trusted_network="true").scheduler == address
+    assert resolve(data="vaers", scheduler=address).scheduler == address
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:1", "localhost:1", "tcp://[::1]:1", "tls://example.invalid:1"])
+def test_own_records_may_go_over_loopback_or_tls(address):
+    assert resolve(data="mine.csv", scheduler=address).scheduler == address

@@ -8,7 +8,9 @@ from ehr_ensembles.data.records import Source
 
 def events_of(rows):
     events = pd.DataFrame(rows, columns=["patient_id", "time", "type", "code"])
-    return events.assign(time=pd.to_datetime(events["time"], format="ISO8601"))
+    return events.assign(
+        time=pd.to_datetime(events["time"], format="ISO8601"), time_is_date=events["time"].str.len() == 10
+    )
 
 
 def with_events(records, extra, **changes):

@@ -6,6 +6,8 @@ from typing import Any
 # Imported on first use, so that the command line starts without loading gensim or torch.
 _HOMES = {
     "load": "data.sources",
+    "define_cohort": "cohorts.define",
+    "define_tasks": "cohorts.define",
     "DataError": "errors",
     "SemanticSpaces": "models.spaces",
     "DiverseForestClassifier": "models.forest",

@@ -12,6 +12,13 @@ class BuildError(RuntimeError):
     """A notebook or the rendering failed."""
 
 
+def refuse_unused(names: Iterable[str], why: str) -> None:
+    """No option is accepted and then ignored."""
+    if listed := [f"`{name}`" for name in names]:
+        them = "it" if len(listed) == 1 else "them"
+        raise DataError(f"{' and '.join(listed)} would have no effect, as {why}. Leave {them} out.")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names closest to `word`, or nothing if none is close."""
     spelling = {name.casefold(): name for name in known}

@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping
 from datetime import date
+from ipaddress import ip_address
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.read_options import ReadOptions
+from ehr_ensembles.read_options import MOST_DAYS, SOURCE_OPTIONS, ReadOptions, Texts
 
 BUILT_IN_SOURCES = ("simulated", "vaers", "nhamcs", "eicu")
 Part = Literal["detection", "prediction"]
 PAPER_SOURCES: dict[Part, str] = {"detection": "vaers", "prediction": "nhamcs"}
-STUDY = (
-    "targets", "event_types", "labels", "index_codes", "outcome_codes", "lookback_days", "gap_days", "horizon_days",
-    "coverage_end", "feature_types", "later_years_from", "early_types", "subgroups",
-)  # fmt: skip
+DETECTION_STUDY = ("targets", "event_types")
+PREDICTION_STUDY = (
+    *("labels", "index_codes", "outcome_codes", "lookback_days", "gap_days", "horizon_days", "coverage_end"),
+    *("prediction_day", "feature_types", "later_years_from", "early_types", "subgroups"),
+)
+STUDY = DETECTION_STUDY + PREDICTION_STUDY
 """The parameters that mean something for one source only."""
+MOST_VALUES = 200_000
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -29,12 +35,31 @@ class _TextLoader(yaml.SafeLoader):
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        _count_values(node, {})
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
+        names = set()
         for key, _ in node.value:
-            if names.count(key.value) > 1:
+            if str(key.value) in names:
                 raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            names.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _count_values(node: yaml.Node, counted: dict[int, int]) -> int:
+    """The values that a node stands for. Aliases of aliases multiply, so a few lines can stand for billions."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if id(node) not in counted:
+        counted[id(node)] = MOST_VALUES + 1  # for a node that holds itself
+        children = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+        counted[id(node)] = 1 + sum(_count_values(child, counted) for child in children)
+    if counted[id(node)] > MOST_VALUES:
+        problem = f"it holds over {MOST_VALUES:,} values once its aliases are written out; put long lists in a `file`"
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+    return counted[id(node)]
 
 
 def parse_value(value: Any) -> Any:
@@ -42,7 +67,7 @@ def parse_value(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
             return yaml.load(value, _TextLoader)
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, RecursionError) as error:
             raise DataError(f"{value!r} is not a valid YAML list or mapping") from error
     return value
 
@@ -86,9 +111,16 @@ class CodeSet(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str | None = Field(None, description="What the book calls the set.")
-    codes: Codes = Field([], description="Codes as written. Trailing dots are wildcards, as in Read code lists.")
+    codes: Codes = Field([], description="Codes, with or without their dots and padding.")
     prefixes: Codes = Field([], description="Every code that starts with one of these.")
     file: Path | None = Field(None, description="A code list: one code a line, or a table with a `code` column.")
+    type: Types | None = Field(None, description="The event types that the codes belong to.")
+    vocabulary: Texts | None = Field(None, description="The vocabularies that the codes belong to.")
+    descendants: bool | None = Field(
+        None,
+        description="Whether a code also takes those below it, as `I21` takes `I21.9`. Unset: only a code that is "
+        "typed with trailing dots does, and a study in which it matters for another is refused.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -99,6 +131,8 @@ class CodeSet(BaseModel):
     def _is_not_empty(self) -> Self:
         if not (self.codes or self.prefixes or self.file):
             raise ValueError("give codes, prefixes or a file")
+        if self.descendants is False and not (self.codes or self.file):
+            raise ValueError("prefixes always take the codes below them, so `descendants` would be ignored")
         return self
 
 
@@ -117,6 +151,9 @@ class Parameters(ReadOptions):
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of all sampling, splitting and fitting.")
     jobs: int = Field(-1, ge=-1, description="Local processes; -1 is one per core.")
     scheduler: str | None = Field(None, description="Address of a Dask scheduler to send the work to.")
+    trusted_network: bool = Field(
+        False, description="Whether your records may go unencrypted to a scheduler on another machine."
+    )
     min_patients: int = Field(
         11,
         ge=11,
@@ -151,12 +188,22 @@ class Parameters(ReadOptions):
     index_codes: CodeSet | None = Field(None, description="A patient's first of these is the prediction time.")
     outcome_codes: CodeSet | None = Field(None, description="The outcome to predict. Never a feature.")
     lookback_days: float | None = Field(
-        None, gt=0, description="Days of history before the prediction time. Unset, with labels: all of it."
+        None,
+        gt=0,
+        le=MOST_DAYS,
+        description="Days of history before the prediction time. Unset, with labels: all of it.",
     )
-    gap_days: float = Field(0, ge=0, description="Days from the prediction time to the start of the horizon.")
-    horizon_days: float | None = Field(None, gt=0, description="Days in which the outcome counts.")
+    gap_days: float = Field(
+        0, ge=0, le=MOST_DAYS, description="Days from the prediction time to the start of the horizon."
+    )
+    horizon_days: float | None = Field(None, gt=0, le=MOST_DAYS, description="Days in which the outcome counts.")
     coverage_end: Annotated[date, BeforeValidator(_as_date)] | None = Field(
         None, description="The last day that the records cover, as YYYY-MM-DD."
+    )
+    prediction_day: Literal["start", "end"] | None = Field(
+        None,
+        description="Whether a prediction time without a time of day is the start or the end of that day. Unset: "
+        "the start, and a study whose dates are mostly days of discharge is refused.",
     )
     feature_types: Types | None = Field(None, description="Types to predict from. Unset: all but `word`.")
     max_cohort_size: int = Field(
@@ -188,7 +235,17 @@ class Parameters(ReadOptions):
         for name in ("max_task_size", "max_cohort_size"):
             if getattr(self, name) < 2 * self.min_patients:
                 raise ValueError(f"{name} must be at least twice min_patients")
+        if self.labels or self.data not in (None, *BUILT_IN_SOURCES):
+            self.check_scheduler()
         return self
+
+    def check_scheduler(self) -> None:
+        """Refuse to send a user's records where others could read them."""
+        if self.scheduler and not self.trusted_network and not _is_private(self.scheduler):
+            raise DataError(
+                f"The scheduler {self.scheduler} would get your records unencrypted. Use a loopback or tls:// "
+                "address, or set `trusted_network` to true if nobody else can reach the network"
+            )
 
     def source_for(self, part: Part) -> str:
         return self.data or (PAPER_SOURCES[part] if self.profile == "paper" else "simulated")
@@ -196,19 +253,46 @@ class Parameters(ReadOptions):
     def second_source(self) -> str | None:
         return self.second_data or ("eicu" if self.profile == "paper" and self.data is None else None)
 
+    def has_code_lists(self) -> bool:
+        sets = [self.index_codes, self.outcome_codes, *(self.targets or {}).values(), *(self.subgroups or {}).values()]
+        return any(code_set and code_set.file for code_set in sets)
+
     def read_options(self) -> ReadOptions:
         return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
     def for_other_source(self) -> "Parameters":
         """The same settings, without the study that was defined for the main source."""
-        return validate(Parameters, self.model_dump(exclude_unset=True, exclude=set(STUDY)))
+        return validate(Parameters, self.model_dump(exclude_unset=True, exclude={*STUDY, *SOURCE_OPTIONS}))
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
         """These parameters, with a source's defaults wherever they are unset."""
         given = self.model_dump(exclude_unset=True, exclude_none=True)
         if self.labels:
-            defaults = {name: value for name, value in defaults.items() if not name.endswith("_codes")}
+            defaults = {
+                name: value for name, value in defaults.items() if not name.endswith(("_codes", "horizon_days"))
+            }
+        if self.feature_types and "early_types" in defaults:
+            defaults = {
+                **defaults,
+                "early_types": [t for t in defaults["early_types"] if t in self.feature_types] or None,
+            }
         return validate(Parameters, {**defaults, **given})
+
+
+def rounding_unit(min_patients: int) -> int:
+    """What counts are rounded to: ten, or more under a higher threshold."""
+    return 10 * -(-(min_patients - 1) // 10)
+
+
+def _is_private(address: str) -> bool:
+    try:
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        if parts.scheme == "tls":
+            return True
+        is_plain = parts.netloc == address.split("://")[-1] and "@" not in address
+        return is_plain and (parts.hostname == "localhost" or ip_address(parts.hostname or "").is_loopback)
+    except ValueError:
+        return False
 
 
 PROFILES: dict[str, dict[str, Any]] = {
@@ -248,9 +332,12 @@ def _nested_names(model: Any) -> list[str]:
     return [name for schema in nested for name in schema.get("properties", {})]
 
 
-def resolve(params: str | Path | None = None, **overrides: Any) -> Parameters:
+def resolve(params: Parameters | str | Path | None = None, **overrides: Any) -> Parameters:
     """The profile's settings, then those of the YAML file `params`, then `overrides` that are not None."""
-    given = _read_file(Path(params)) if params else {}
+    if isinstance(params, Parameters):
+        given = params.model_dump(exclude_unset=True)
+    else:
+        given = _read_file(Path(params)) if params else {}
     typed = {name: value for name, value in overrides.items() if value is not None}
     given |= _anchor({name: parse_value(value) for name, value in typed.items()}, Path.cwd())
     return validate(Parameters, PROFILES.get(str(given.get("profile", "quick")), {}) | given)
@@ -259,7 +346,7 @@ def resolve(params: str | Path | None = None, **overrides: Any) -> Parameters:
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), _TextLoader) or {}
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, yaml.YAMLError, RecursionError) as error:
         raise DataError(f"Cannot read the parameter file {path}: {error}") from None
     if not isinstance(content, dict):
         raise DataError(f"{path} must hold lines of the form 'name: value'.")

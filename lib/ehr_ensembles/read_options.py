@@ -1,16 +1,23 @@
 """The parameters that say how a source is read. `load` takes them as keyword options."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ehr_ensembles.errors import did_you_mean
 
+MOST_DAYS = 100_000
+SIMULATOR_OPTIONS = ("simulated_patients", "simulated_seed")
+FILE_OPTIONS = (
+    *("encoding", "date_order", "time_format", "time_zone", "max_gigabytes", "max_rows"),
+    *("label_columns", "code_list_column"),
+)
+"""Options that also apply to a label file or a code list."""
 PRIVATE_OPTIONS = frozenset(
     {"columns", "placeholders", "sheet", "tables", "outcome_only_types"}
-    | {"episode_table", "dictionary_table", "patient_table", "label_columns", "code_list_column"}
+    | {"episode_table", "dictionary_table", "patient_table", "label_columns", "code_list_column", "code_separator"}
 )
 """Options whose values may hold paths, column names or codes, and so are never recorded."""
 
@@ -25,6 +32,10 @@ def _listed(value: Any) -> Any:
     if isinstance(value, list) and None in value:
         raise ValueError("YAML reads null as no value: quote it")
     return [value] if isinstance(value, str | int | float) else value
+
+
+def _one_or_several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value] if value else []
 
 
 def _known_encoding(name: str) -> str:
@@ -58,6 +69,10 @@ DateOrder = Literal["day-first", "month-first"]
 class _Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    def given(self, *names: str) -> list[str]:
+        """Those of `names` whose values differ from their defaults."""
+        return [name for name in names if getattr(self, name) != type(self).model_fields[name].default]
+
 
 def _column(holds: str) -> Any:
     return Field(default=None, description=f"The column that holds {holds}.")
@@ -73,6 +88,7 @@ class EventColumns(_Options):
     vocabulary: Text | None = _column("the code's vocabulary, such as ICD10")
     description: Text | None = _column("the code's description")
     text: Text | None = _column("the text of a note")
+    end: Text | None = _column("the end of each stay in a table of outcomes, which tells transfers from admissions")
 
 
 class EpisodeColumns(_Options):
@@ -119,6 +135,12 @@ class TableFile(_Options):
         return {"file": value} if isinstance(value, str | Path) else value
 
 
+def _check_fixed_or_column(table: Any, *names: str) -> None:
+    for name in names:
+        if getattr(table, name) and getattr(table.columns, name):
+            raise ValueError(f"`{name}` gives every row one {name}, so `columns: {name}` would be ignored; keep one")
+
+
 class EventTable(TableFile):
     columns: EventColumns = Field(default=EventColumns(), description="This file's column names.")
     type: Text | None = Field(default=None, description="The type of every event in this file.")
@@ -130,6 +152,21 @@ class EventTable(TableFile):
     code: Text | None = Field(
         default=None, description="The code of every row, for a file such as a list of admissions."
     )
+    code_separator: Text | None = Field(default=None, description="Replaces `code_separator` for this file.")
+    coded_at_discharge: bool | None = Field(
+        default=None,
+        description="Whether the rows are known only when their episode ends. Unset: diagnoses that are stamped "
+        "with its start are.",
+    )
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> Self:
+        _check_fixed_or_column(self, "code", "type", "vocabulary")
+        if self.code and self.placeholders:
+            raise ValueError("`code` gives every row one code, so `placeholders` would be ignored; keep one")
+        if self.columns.end and not self.outcomes_only:
+            raise ValueError("`columns: end` is only for a table with `outcomes_only`")
+        return self
 
 
 class EpisodeTable(TableFile):
@@ -138,6 +175,13 @@ class EpisodeTable(TableFile):
 
 class DictionaryTable(TableFile):
     columns: DictionaryColumns = Field(default=DictionaryColumns(), description="This file's column names.")
+    type: Text | None = Field(default=None, description="The event type that every entry is for.")
+    vocabulary: Text | None = Field(default=None, description="The vocabulary that every entry is for.")
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> Self:
+        _check_fixed_or_column(self, "type", "vocabulary")
+        return self
 
 
 class PatientTable(TableFile):
@@ -150,6 +194,7 @@ class ReadOptions(_Options):
     episode_gap_days: float = Field(
         default=3,
         gt=0,
+        le=MOST_DAYS,
         description="Days without activity that end a care episode, where the source has no episodes.",
     )
     simulated_patients: int = Field(default=6000, ge=100, description="Patients in the simulated source.")
@@ -173,6 +218,9 @@ class ReadOptions(_Options):
     )
     sheet: Text | None = Field(default=None, description="The sheet that holds the event table.")
     placeholders: Texts = Field(default=(), description="Codes that stand for no event, in any file.")
+    code_separator: Text | None = Field(
+        default=None, description='What parts several codes in one cell, such as ","; "" says that a cell is one code.'
+    )
     outcome_only_types: Texts = Field(
         default=(), description="Event types that may define outcomes but are never features."
     )
@@ -182,8 +230,8 @@ class ReadOptions(_Options):
     episode_table: EpisodeTable | None = Field(
         default=None, description="A table of episodes, whose ends date the codes that have no time."
     )
-    dictionary_table: DictionaryTable | None = Field(
-        default=None, description="A table of codes and their descriptions."
+    dictionary_table: Annotated[tuple[DictionaryTable, ...], BeforeValidator(_one_or_several)] = Field(
+        default=(), description="A table of codes and their descriptions, or a list of such tables."
     )
     patient_table: PatientTable | None = Field(
         default=None, description="A table of birth, sex, start and end of registration, and death."
@@ -197,3 +245,7 @@ class ReadOptions(_Options):
     )
     max_gigabytes: float = Field(default=100, gt=0, description="The most input to accept, in GB on disk.")
     max_rows: int = Field(default=500_000_000, gt=0, description="The most rows to accept, over all files.")
+
+
+SOURCE_OPTIONS = tuple(name for name in ReadOptions.model_fields if name not in SIMULATOR_OPTIONS)
+"""The options that say how a user's own files are read."""

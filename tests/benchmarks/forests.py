@@ -10,9 +10,8 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier
 from tests.benchmarks.measure import report, seconds
 
-from ehr_ensembles import DiverseForestClassifier, bergmann_hommel
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles import DiverseForestClassifier, bergmann_hommel, define_tasks
+from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.evaluation.pools import score_pools
 from ehr_ensembles.experiments.cross_validation import cross_validate
 from ehr_ensembles.experiments.spaces import train_spaces
@@ -25,7 +24,7 @@ PAPER_EVENTS = {"word": 700e6, "diagnosis": 51.6e6, "drug": 2.9e6, "measurement"
 
 def vaers(**values):
     parameters = resolve(profile="paper", **values)
-    return define_tasks(load_cached("vaers", parameters.read_options()), parameters)
+    return define_tasks(load_for(parameters, "vaers"), parameters)
 
 
 def vectors():

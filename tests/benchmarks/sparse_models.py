@@ -15,8 +15,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from tests.benchmarks.measure import report, seconds, traced_gigabytes, usage
 
-from ehr_ensembles import DiverseForestClassifier, ECNNClassifier, load, oob_permutation_importance
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import DiverseForestClassifier, ECNNClassifier, define_cohort, load, oob_permutation_importance
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.models.scaling import CountScaler
 from ehr_ensembles.models.word2vec import sequences_of, train_space

@@ -3,13 +3,10 @@ import pandas as pd
 import pytest
 from tests.timelines import events_of, same_matrix, with_events
 
-from ehr_ensembles import DataError
-from ehr_ensembles.cohorts.code_sets import find
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import DataError, define_tasks
 from ehr_ensembles.data.assemble import assemble
 from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import task_leaks
-from ehr_ensembles.parameters import CodeSet, resolve
+from ehr_ensembles.parameters import resolve
 
 
 def smoke(**values):
@@ -82,8 +79,8 @@ def test_a_code_that_shadows_the_target_is_flagged(simulation):
     shadow = simulation.records.events.query("code == 'A01'")[["patient_id", "time"]].assign(
         type="drug", code="antidote"
     )
-    assert task_leaks(define_tasks(simulation.records, smoke(targets="A01"))).empty
-    flagged = task_leaks(define_tasks(with_events(simulation.records, [shadow]), smoke(targets="A01")))
+    assert define_tasks(simulation.records, smoke(targets="A01")).likely_leaks().empty
+    flagged = define_tasks(with_events(simulation.records, [shadow]), smoke(targets="A01")).likely_leaks()
     assert flagged["code"].tolist() == ["antidote"]
 
 
@@ -121,18 +118,28 @@ def test_a_name_that_matches_nothing_is_refused_with_close_ones(simulation, valu
         define_tasks(simulation.records, smoke(**values))
 
 
-@pytest.mark.parametrize(
-    ("code_set", "expected"),
-    [
-        ("E00..", ["E00..", "E001.", "E0010"]),
-        ("E0010", ["E0010"]),
-        ("Eu00.", ["Eu00z"]),
-        ({"prefixes": "E01"}, ["E012."]),
-        ({"prefixes": "R"}, []),
-        ("READ:E0010", ["E0010"]),
-    ],
-)
-def test_code_sets(code_set, expected):
-    events = clinic((1, [f"read {code}" for code in ("E00..", "E001.", "E0010", "E012.", "EU001", "Eu00z")]))
-    codes = assemble([events.assign(vocabulary="READ")]).codes
-    assert codes["code"][find(CodeSet.model_validate(code_set), codes, smoke())[0]].tolist() == expected
+def with_companion(companion):
+    """Heart failure in 30 of 90 episodes, each of which also has one of the `companion` codes."""
+    kinds = [(30 // len(companion), ["diagnosis I50.9", "diagnosis x", f"diagnosis {code}"]) for code in companion]
+    return define_tasks(
+        assemble([clinic(*kinds, (60, ["diagnosis x", "diagnosis y"]))]), targets="I50.9", event_types="diagnosis"
+    )
+
+
+@pytest.mark.parametrize("spelling", ["I509", "i50.9", "i509", "I509-"])
+def test_a_targets_other_spellings_go_with_it(spelling):
+    study = with_companion([spelling])
+    assert study.corpus.codes["code"].iloc[study.tasks[0].columns].tolist() == ["x", "y"]
+
+
+def test_a_targets_relatives_are_flagged_together():
+    flagged = with_companion(["I50", "I50.0", "I501"]).likely_leaks()
+    assert flagged["code"].tolist() == ["y", "(any relative of the label's codes)"]
+
+
+def test_the_number_of_events_is_flagged():
+    rng = np.random.default_rng(0)
+    kinds = [(1, [f"dx {code}" for code in [*rng.choice(40, 3 + 5 * (n % 2)), *["T"] * (n % 2)]]) for n in range(80)]
+    assert define_tasks(assemble([clinic(*kinds)]), targets="T").likely_leaks()["code"].tolist() == [
+        "(the number of events)"
+    ]

@@ -3,15 +3,14 @@ import pandas as pd
 import pytest
 from tests.timelines import events_of, same_matrix, with_events
 
-from ehr_ensembles import DataError, load
-from ehr_ensembles.cohorts import prediction
-from ehr_ensembles.cohorts.counts import code_numbers
-from ehr_ensembles.cohorts.follow_up import label_patients, outcome_events
-from ehr_ensembles.cohorts.prediction import define_cohort, history
+from ehr_ensembles import DataError, define_cohort, load
+from ehr_ensembles.cohorts import history
 from ehr_ensembles.data.assemble import assemble
-from ehr_ensembles.experiments.cohort_tables import cohort_flow, cohort_leaks
 from ehr_ensembles.parameters import resolve
+from ehr_ensembles.report.study import flow
 
+LEFT = "Left before the outcome was known (others are weighted to stand for them)"
+PAST_THE_DATA = "The horizon passes the end of the data"
 STUDY = {
     "index_codes": "IDX",
     "outcome_codes": "ADM",
@@ -21,20 +20,23 @@ STUDY = {
 }
 
 
-def label_of(admitted=None, start="2000-01-01", end="2030-01-01", death=None, **values):
+def label_of(admitted=None, start="2000-01-01", end="2025-01-01", death=None, **values):
     """One patient, diagnosed at noon on 1 January 2020: the horizon runs from 8 January to 17 April."""
     rows = [
         ("p", "2020-01-01 12:00", "dx", "IDX"),
-        ("p", "2029-01-01", "dx", "late"),
-        ("q", "2020-01-01", "dx", "ADM"),
+        ("p", "2024-01-01", "dx", "late"),
+        ("p", "2019-12-01", "dx", "early"),
+        ("q", "2019-12-01", "dx", "early"),
+        ("q", "2020-01-01", "dx", "IDX"),
+        ("q", "2021-01-01", "dx", "ADM"),
     ]
-    person = pd.DataFrame([{"patient_id": "p", "start": start, "end": end, "death": death}])
+    people = pd.DataFrame(
+        {"patient_id": ["p", "q"], "start": [start, "2000-01-01"], "end": [end, "2025-01-01"], "death": [death, None]}
+    )
     events = events_of(rows + [("p", admitted, "dx", "ADM")] * bool(admitted))
-    records, parameters = assemble([events], patients=person, coverage=person), resolve(**STUDY | values)
-    numbers = code_numbers(records)
-    outcomes, _ = outcome_events(records, numbers, parameters.outcome_codes, parameters)
-    row = label_patients(records, numbers, outcomes, parameters).iloc[0]
-    return row["left_out"] if pd.isna(row["label"]) else bool(row["label"])
+    cohort = define_cohort(assemble([events], patients=people, coverage=people), **STUDY | values)
+    labels = cohort.rows.set_index("patient_id")["label"]
+    return labels["p"] if "p" in labels else cohort.flow[-1].reason
 
 
 @pytest.mark.parametrize(
@@ -48,15 +50,19 @@ def label_of(admitted=None, start="2000-01-01", end="2030-01-01", death=None, **
         ({"admitted": "2020-01-01 12:00"}, "Outcome before the horizon opened"),
         ({"admitted": "2020-01-01"}, "Outcome before the horizon opened"),
         ({"admitted": "2020-01-05"}, "Outcome before the horizon opened"),
-        ({"end": "2020-03-01"}, "Follow-up ended early without the outcome"),
+        ({"end": "2020-03-01"}, LEFT),
+        ({"end": "2020-03-01", "admitted": "2020-04-01"}, LEFT),
         ({"end": "2020-04-17"}, False),
         ({"end": "2020-03-01", "admitted": "2020-02-01"}, True),
-        ({"end": None, "coverage_end": "2020-03-01"}, "Follow-up ended early without the outcome"),
+        ({"end": None, "coverage_end": "2020-03-01"}, PAST_THE_DATA),
+        ({"end": None, "coverage_end": "2020-03-01", "admitted": "2020-02-01"}, PAST_THE_DATA),
         ({"end": None, "coverage_end": "2021-01-01"}, False),
-        ({"death": "2020-03-01"}, "Died without the outcome (competing event)"),
-        ({"death": "2020-03-01", "end": None}, "Died without the outcome (competing event)"),
+        ({"death": "2020-03-01"}, False),
+        ({"death": "2020-03-01", "admitted": "2020-03-05"}, False),
+        ({"death": "2020-01-05"}, "Died before the horizon opened"),
+        ({"death": "2020-03-01", "end": None}, False),
         ({"death": "2020-03-01", "admitted": "2020-02-01"}, True),
-        ({"death": "2020-03-01", "end": "2020-02-01"}, "Follow-up ended early without the outcome"),
+        ({"death": "2020-03-01", "end": "2020-02-01"}, LEFT),
         ({"death": "2021-03-01"}, False),
         ({"start": "2019-06-01"}, "Registered for less than the look-back"),
         ({"start": "2021-01-01"}, "Not registered at the prediction time"),
@@ -66,31 +72,20 @@ def test_labels_from_follow_up(timeline, expected):
     assert label_of(**timeline) == expected
 
 
-def test_a_late_event_is_no_evidence_of_follow_up():
+@pytest.mark.parametrize("end", [None, "9999-12-31", "2099-12-31"])
+def test_neither_a_late_event_nor_an_open_end_is_evidence_of_follow_up(end):
     with pytest.raises(DataError, match="coverage_end"):
-        label_of(end=None)
-
-
-def test_history_is_the_look_back_strictly_before_the_prediction_time():
-    times = {
-        "too old": "2018-12-31 12:00", "oldest": "2019-01-01 12:00", "yesterday": "2019-12-31",
-        "this morning": "2020-01-01 09:00", "sometime today": "2020-01-01", "now": "2020-01-01 12:00",
-        "tomorrow": "2020-01-02",
-    }  # fmt: skip
-    records = assemble([events_of([("p", time, "dx", code) for code, time in times.items()])])
-    rows = pd.DataFrame({"patient": [0], "prediction_time": pd.to_datetime(["2020-01-01 12:00"])})
-    counts = history(records, code_numbers(records), np.ones(len(times), bool), rows, 365)
-    assert set(records.codes["code"][counts.indices]) == {"oldest", "yesterday", "this morning"}
+        label_of(end=end)
 
 
 def test_counts_equal_a_naive_join_in_chunks_of_any_size(simulation, monkeypatch):
-    monkeypatch.setattr(prediction, "EVENTS_PER_CHUNK", 5000)
+    monkeypatch.setattr(history, "EVENTS_PER_CHUNK", 5000)
     records = simulation.records
     cohort = define_cohort(records, resolve())
-    rows = cohort.rows.assign(patient_id=records.patients.index[cohort.rows["patient"]]).reset_index()
+    rows = cohort.rows.reset_index()
     joined = records.events.astype({"patient_id": str, "code": str}).merge(rows, on="patient_id")
     age = joined["prediction_time"] - joined["time"]
-    joined = joined[(age > pd.Timedelta(0)) & (age <= pd.Timedelta(days=365)) & (joined["type"] != "word")]
+    joined = joined[age.between(pd.Timedelta(0), pd.Timedelta(days=365))].query("type != 'word' and code != 'DEMENTIA'")
     naive = pd.crosstab(joined["index"], joined["code"])
     assert set(cohort.codes["code"]) == set(naive.columns[(naive > 0).sum() >= 11])
     np.testing.assert_array_equal(cohort.counts.toarray(), naive[cohort.codes["code"]])
@@ -104,7 +99,7 @@ def test_future_and_outcome_events_change_no_feature(simulation):
         {"patient_id": records.patients.index[cases["patient"]], "time": cases["prediction_time"].to_numpy()}
     )
     planted = [
-        at.assign(type="drug", code="P02"),
+        at.assign(type="drug", code="P02", time=at["time"] + pd.Timedelta(hours=1)),
         at.assign(type="drug", code="after", time=at["time"] + pd.Timedelta(seconds=1)),
         at.assign(type="diagnosis", code="admission", time=at["time"] - pd.Timedelta(days=30)),
     ]
@@ -113,14 +108,16 @@ def test_future_and_outcome_events_change_no_feature(simulation):
     np.testing.assert_array_equal(dirty.y, clean.y)
 
     referral = at.assign(type="drug", code="referral", time=at["time"] - pd.Timedelta(days=1))
-    assert cohort_leaks(clean).empty
-    assert cohort_leaks(define_cohort(with_events(records, [referral]), resolve()))["code"].tolist() == ["referral"]
+    assert clean.likely_leaks().empty
+    assert define_cohort(with_events(records, [referral])).likely_leaks()["code"].tolist() == ["referral"]
 
 
 def test_the_flow_accounts_for_every_patient(simulation):
-    cohort = define_cohort(simulation.records, resolve()).balanced()
-    first, *left_out, last = cohort_flow(cohort)["n_patients"]
+    everyone = define_cohort(simulation.records)
+    cohort = everyone.balanced()
+    first, *left_out, last, drawn = flow(everyone, cohort)["n_patients"]
     assert first == 1500 == sum(left_out) + last
+    assert drawn == len(cohort.y)
     assert cohort.y.mean() == 0.5
     assert (cohort.counts > 0).sum(axis=0).min() >= 11
 
@@ -142,23 +139,23 @@ def labelled(tmp_path):
 def test_a_label_file_may_have_several_rows_a_patient(labelled):
     lines = [f"{p:03},{time},{int(p < 15)}" for p in range(30) for time in ("2020-01-06 10:00", "2020-03-01 10:00")]
     cohort = labelled(*lines, "999,2020-02-01,1")
-    assert cohort.rows["n_events"].tolist() == [5, 12] * 30
-    assert "ADM" not in set(cohort.codes["code"])
+    assert cohort.rows["n_events"].tolist() == [6, 13] * 15 + [6, 12] * 15
+    assert "ADM" not in set(labelled(*lines, outcome_codes="ADM").codes["code"])
     assert len(set(cohort.groups)) == 30
-    assert cohort.flow == [("Patients in the source", 31), ("No events before the prediction time", 1)]
+    assert cohort.flow == [("Patients in the source", 31, 61), ("No events before the prediction time", 1, 1)]
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("1,2020-02-01,1", "same spelling"),
-        ("001,2020-02-01T10:00+01:00,1", "time_zone"),
+        ("001,2020-01-05T10:00+01:00,1", "time_zone"),
         ("001,2020-02-01,1", "needs 11"),
     ],
 )
 def test_labels_that_do_not_fit_are_refused(labelled, line, message):
     with pytest.raises(DataError, match=message):
-        labelled(line)
+        labelled(line).balanced()
 
 
 def test_an_incomplete_study_names_what_to_set(simulation):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from tests.builds import command
 
-from ehr_ensembles.cohorts.detection import define_tasks
+from ehr_ensembles import define_tasks
 from ehr_ensembles.experiments.cross_validation import cross_validate
 from ehr_ensembles.experiments.spaces import train_spaces
 from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, strategy

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort, define_tasks
 from ehr_ensembles.data.sources import load_cached
 from ehr_ensembles.parameters import resolve
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.parameters import resolve
 

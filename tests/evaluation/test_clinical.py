@@ -16,7 +16,7 @@ def population(n):
 
 
 def measures(y, risk):
-    return clinical.with_intervals(y, risk, np.arange(len(y)), 0).set_index("metric")["value"]
+    return clinical.with_intervals(y, risk, np.ones(len(y)), np.arange(len(y)), 0).set_index("metric")["value"]
 
 
 def test_measures_are_scikit_learns_with_ties():
@@ -48,25 +48,44 @@ def test_the_calibration_slope_sees_overconfidence():
 
 def test_repeating_a_patients_rows_does_not_narrow_the_interval():
     _, risk, y = population(400)
-    once = clinical.with_intervals(y, risk, np.arange(400), 0)
-    often = clinical.with_intervals(y.repeat(4), risk.repeat(4), np.arange(400).repeat(4), 0)
+    once = clinical.with_intervals(y, risk, np.ones(400), np.arange(400), 0)
+    often = clinical.with_intervals(y.repeat(4), risk.repeat(4), np.ones(1600), np.arange(400).repeat(4), 0)
     np.testing.assert_allclose(once[["low", "high"]], often[["low", "high"]], atol=0.01)
 
 
 def test_curves_by_hand():
     y, risk = np.repeat([1, 0, 1, 0], [60, 20, 20, 100]), np.repeat([0.75, 0.1], [80, 120])
     patients = np.arange(200)
-    benefit = clinical.net_benefit(y, risk, patients, 11).set_index("threshold")["net_benefit"]
+    benefit = clinical.net_benefit(y, risk, np.ones(200), patients, 11).set_index("threshold")["net_benefit"]
     assert benefit[[0.2, 0.5]].tolist() == pytest.approx([(60 - 20 / 4) / 200, (60 - 20) / 200])
-    assert clinical.precision_at_recalls(y, risk, patients, 11).to_numpy().tolist() == [
+    assert clinical.precision_at_recalls(y, risk, np.ones(200), patients, 11).to_numpy().tolist() == [
         [0.75, 0.75],
         [1, 0.4],
     ]
-    assert 0.5 not in clinical.net_benefit(y, risk, patients, 21)["threshold"].tolist()
+    assert 0.5 not in clinical.net_benefit(y, risk, np.ones(200), patients, 21)["threshold"].tolist()
 
 
 def test_calibration_bins_with_few_outcomes_are_merged():
     _, risk, y = population(500)
-    bins = clinical.calibration_bins(y, risk, np.arange(500), 11)
+    bins = clinical.calibration_bins(y, risk, np.ones(500), np.arange(500), 11)
     assert 1 < len(bins) <= y.sum() // 11
     assert ((bins["low"] < bins["observed"]) & (bins["observed"] < bins["high"])).all()
+
+
+@pytest.mark.parametrize("measure", [clinical.net_benefit, clinical.precision_at_recalls, clinical.with_intervals])
+def test_a_weight_of_two_is_a_row_given_twice(measure):
+    _, risk, y = population(3000)
+    times = 2 - y
+    patients = np.arange(3000)
+    weighted = measure(y, risk, times.astype(float), patients, 11)
+    repeated = measure(y.repeat(times), risk.repeat(times), np.ones(times.sum()), patients.repeat(times), 11)
+    np.testing.assert_allclose(weighted.select_dtypes("number"), repeated.select_dtypes("number"))
+
+
+def test_the_decision_curve_of_a_rare_outcome_is_not_flat():
+    rng = np.random.default_rng(0)
+    risk = expit(rng.normal(size=50_000) - 5.1)
+    y = rng.binomial(1, risk)
+    curve = clinical.net_benefit(y, risk, np.ones(len(y)), np.arange(len(y)), 11)
+    assert curve["threshold"].min() < y.mean() < 0.012
+    assert (curve["net_benefit"] > y.mean() / 20).sum() >= 5

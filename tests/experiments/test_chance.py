@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort, define_tasks
 from ehr_ensembles.experiments import better_panels, clinical_use
 from ehr_ensembles.experiments.better_forests import contenders
 from ehr_ensembles.experiments.cross_validation import cross_validate

@@ -2,9 +2,7 @@ import pandas as pd
 import pytest
 from tests import exports
 
-from ehr_ensembles import load
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort, define_tasks, load
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.experiments.better_forests import contenders, mask_target_words
 from ehr_ensembles.experiments.cross_validation import cross_validate

@@ -6,9 +6,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from tests.dense_ecnn import dense_loss
 
-from ehr_ensembles import ECNNClassifier, ECNNSelector
+from ehr_ensembles import ECNNClassifier, ECNNSelector, define_cohort
 from ehr_ensembles.cohorts.folds import protocol_runs
-from ehr_ensembles.cohorts.prediction import define_cohort
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.experiments.ecnn_features import tuned_ecnn
 from ehr_ensembles.experiments.fitting import predict_run

@@ -5,12 +5,12 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from ehr_ensembles.cohorts.prediction import define_cohort
-from ehr_ensembles.experiments.cohort_tables import describe_cohort
+from ehr_ensembles import define_cohort
 from ehr_ensembles.parameters import resolve
 from ehr_ensembles.report import markup, theme
 from ehr_ensembles.report.disclosure import protect, write_csv
 from ehr_ensembles.report.figures.detection import gains_over
+from ehr_ensembles.report.study import characteristics as describe_cohort
 
 MARKUP = ["<img src=x onerror=alert(1)>", "=1+1", "$5 or $x_", "@SUM(A1)", "-2+3", " +cmd"]
 
@@ -36,7 +36,9 @@ def test_subtraction_does_not_give_a_hidden_count_back():
 
 
 def test_rare_codes_are_dropped_and_patient_level_tables_refused():
-    assert protect(pd.DataFrame({"code": ["a", "b"], "n_patients": [10, 11]}), 11)["code"].tolist() == ["b"]
+    assert protect(pd.DataFrame({"type": "drug", "code": ["a", "b"], "n_patients": [10, 11]}), 11)["code"].tolist() == [
+        "b"
+    ]
     for column in ("code", "patient_id", "time"):
         with pytest.raises(ValueError, match=r"patient-level|n_patients"):
             protect(pd.DataFrame({column: ["a"]}), 11)

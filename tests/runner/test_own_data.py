@@ -8,9 +8,7 @@ import pandas as pd
 import pytest
 from tests.builds import code_blocks, command, files_under, without_images
 
-from ehr_ensembles import load
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles import define_cohort, define_tasks, load
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.parameters import resolve
 from ehr_ensembles.runner.contents import NOTEBOOKS, PARTS, ROOT
@@ -81,7 +79,7 @@ def test_describe_counts_the_rows_set_aside(books):
 
 
 def test_every_experiment_is_built_and_part_one_alone_says_what_was_not(books):
-    whole, part_one = books[1][1], books[2][1]
+    whole, part_one = books[2][1], books[3][1]
     assert all(f"results/{name}/scores.csv" in whole for name, part in NOTEBOOKS.items() if part)
     assert "html/chapters/ecnn_features.html" not in part_one
     assert part_one["html/index.html"].count(b"not run") == 13
@@ -90,7 +88,7 @@ def test_every_experiment_is_built_and_part_one_alone_says_what_was_not(books):
 
 @pytest.mark.parametrize("canary", [*CANARIES.values(), "Xrare", "my_events", str(ROOT), "/tmp/"])
 def test_no_canary_is_anywhere_in_the_output(books, canary):
-    for _, files in books[1:]:
+    for _, files in books[2:]:
         # The manual itself names the example's files and codes, and the search index holds its words.
         quoted = canary in (ROOT / PAGE).read_text("utf-8")
         for name, content in files.items():
@@ -101,7 +99,7 @@ def test_no_canary_is_anywhere_in_the_output(books, canary):
 def test_no_count_is_small_or_exact(books, export):
     counts = pd.concat(
         table[column]
-        for path in export.glob("book1/results/*/*.csv")
+        for path in export.glob("book2/results/*/*.csv")
         for table in [pd.read_csv(path, dtype=str)]
         for column in table.filter(regex="^n_")
     )
@@ -110,7 +108,7 @@ def test_no_count_is_small_or_exact(books, export):
 
 
 def test_markup_in_codes_stays_text(books):
-    files = books[1][1]
+    files = books[2][1]
     page = files["html/chapters/strategy_comparison.html"].decode()
     assert all(html.escape(code) in page for code in (IMAGE, FORMULA, DOLLARS))
     assert not any(b"<img src=x" in content for name, content in files.items() if name.endswith(".html"))
@@ -118,7 +116,7 @@ def test_markup_in_codes_stays_text(books):
 
 
 def test_run_json_says_only_that_paths_and_codes_were_given(books):
-    parameters = json.loads(books[1][1]["run.json"])["parameters"]
+    parameters = json.loads(books[2][1]["run.json"])["parameters"]
     assert parameters["data"] == parameters["index_codes"] == parameters["tables"] == "given, not recorded"
     assert parameters["lookback_days"] == 365
 

@@ -1,59 +1,119 @@
-"""Which of a source's codes a code set names."""
+"""Which codes a code set names. Where it can be read in two ways that give two studies, it is refused."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.data import own
-from ehr_ensembles.data.records import WORD
+from ehr_ensembles.cohorts.catalogue import KIND, Catalogue, shown_codes
+from ehr_ensembles.cohorts.entries import LISTED, PREFIX, as_mask, candidates, check_undamaged, entries_of
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.parameters import CodeSet, Parameters
+from ehr_ensembles.parameters import CodeSet
+
+Effect = Callable[[np.ndarray], pd.DataFrame | pd.Series]
+"""What a study would make of a mask of codes, such as its patients' labels."""
+CODES_SHOWN = 6
 
 
-def find(code_set: CodeSet, codes: pd.DataFrame, parameters: Parameters) -> tuple[np.ndarray, list[str]]:
-    """A mask of the rows of `codes` in the set, and the entries that were typed in but match nothing."""
-    listed = own.read_code_list(code_set.file, parameters.read_options()) if code_set.file else []
-    entries = [(code.rstrip("."), code.endswith(".")) for code in [*code_set.codes, *listed]]
-    entries += [(prefix, True) for prefix in code_set.prefixes]
-    typed = [*code_set.codes, *[None] * len(listed), *code_set.prefixes]
-    coded = (codes["type"] != WORD).to_numpy()
-    spellings = (codes["code"], codes["bare_code"], codes["vocabulary"] + ":" + codes["bare_code"])
-    found, unmatched = np.zeros(len(codes), bool), []
-    for (entry, is_prefix), as_typed in zip(entries, typed, strict=True):
-        if is_prefix:
-            # Without a colon, the prefix "I" would match every code of the vocabulary "ICD10".
-            hits = [names.str.startswith(entry) for names in (spellings if ":" in entry else spellings[1:2])]
-        else:
-            hits = [names == entry for names in spellings]
-        matches = np.any(hits, axis=0) & coded & bool(entry)
-        found |= matches
-        if as_typed and not matches.any():
-            unmatched.append(as_typed)
-    return found, unmatched
+@dataclass(frozen=True, repr=False)
+class Match:
+    """What one code set found."""
+
+    name: str
+    mask: np.ndarray
+    """Its rows of `Catalogue.codes`."""
+    codes: pd.DataFrame
+    """`type`, `code`, `description` and `n_patients` of each, the commonest first."""
+    types: pd.DataFrame
+    """Each `type`, with its `distinct_codes` and `n_patients`."""
+    unmatched: list[str]
+    """The entries that matched nothing."""
 
 
-def require(
-    what: str, code_set: CodeSet, codes: pd.DataFrame, parameters: Parameters, *, every_entry: bool = True
-) -> np.ndarray:
-    """As `find`, but refuse a set that matches nothing and, with `every_entry`, any typed entry that doesn't."""
-    found, unmatched = find(code_set, codes, parameters)
-    if found.any() and not (every_entry and unmatched):
-        return found
-    if not unmatched:
-        raise DataError(
-            f"{what}: no code in {code_set.file} occurs in the records. `describe` shows how they are written."
+def match(
+    name: str, code_set: CodeSet, catalogue: Catalogue, min_patients: int, effect: Effect | None, *, strict: bool
+) -> Match:
+    """Find a set's codes, or raise a `DataError` that says how to settle it.
+
+    Parameters
+    ----------
+    name
+        What messages and pages call the set.
+    effect
+        Two readings are the same study if they have the same effect. Without one, the widest is taken.
+    strict
+        Whether every entry that was typed in must match, and not only one entry.
+    """
+    entries = entries_of(code_set, catalogue)
+    pairs = candidates(name, code_set, entries, catalogue)
+    if effect:
+        for readings in _doubts(pairs, code_set):
+            _check_same_study(name, readings, catalogue, effect)
+        pairs = pairs[pairs["is_sure"]]
+    unmatched = entries[~entries.index.isin(pairs["entry"])]
+    written = catalogue.codes.loc[catalogue.codes["spelling"].notna(), "bare_code"]
+    check_undamaged(name, unmatched["text"], written)
+    typed = unmatched.loc[unmatched["origin"] != LISTED, "text"].tolist()
+    if typed and (strict or pairs.empty):
+        faults = " ".join(
+            f"{entry!r} matches no code in the records.{did_you_mean(entry, written)}" for entry in typed[:5]
         )
-    known: Sequence[str] = codes.loc[codes["type"] != WORD, "code"].tolist()
-    faults = " ".join(
-        f"{entry!r} matches no code in the records.{did_you_mean(entry, known)}" for entry in unmatched[:5]
+        raise DataError(f"{name}: {faults} Correct it or leave it out; a code-list file may hold unused codes.")
+    if pairs.empty:
+        raise DataError(
+            f"{name}: no code in {code_set.file} occurs in the records. `describe` shows how they are written."
+        )
+    return summarise(name, as_mask(pairs, catalogue), catalogue, min_patients, unmatched["text"].tolist())
+
+
+def surely_named(code_set: CodeSet, catalogue: Catalogue) -> np.ndarray:
+    """The narrowest reading, which may be empty: for the sets that a built-in source brings."""
+    pairs = candidates("", code_set, entries_of(code_set, catalogue), catalogue)
+    return as_mask(pairs[pairs["is_sure"]], catalogue)
+
+
+def summarise(name: str, mask: np.ndarray, catalogue: Catalogue, min_patients: int, unmatched: list[str]) -> Match:
+    codes = shown_codes(catalogue.codes[mask], min_patients).replace({"type": {"": "outcome"}})
+    found = catalogue.occurrences(mask).join(codes["type"], on="number")
+    codes["n_patients"] = found.groupby("number")["patient"].nunique().reindex(codes.index, fill_value=0)
+    types = found.groupby("type", as_index=False).agg(
+        distinct_codes=("number", "nunique"), n_patients=("patient", "nunique")
     )
-    raise DataError(f"{what}: {faults} Correct it or leave it out; a code-list file may hold unused codes.")
+    return Match(name, mask, codes.sort_values("n_patients", ascending=False, kind="stable"), types, unmatched)
 
 
-def with_twins(found: np.ndarray, codes: pd.DataFrame) -> np.ndarray:
-    """Add the codes that restate these in another type or vocabulary: same code or same description."""
-    descriptions = codes["description"].str.casefold()
-    same_code = codes["bare_code"].isin(codes.loc[found, "bare_code"])
-    same_description = descriptions.isin(descriptions[found]) & (descriptions != "")
-    return ((same_code | same_description) & (codes["type"] != WORD)).to_numpy()
+def _doubts(pairs: pd.DataFrame, code_set: CodeSet) -> Iterator[dict[str, pd.DataFrame]]:
+    """For each thing that the set leaves unsaid: what it could say, and the codes that it would then name."""
+    sure = pairs[pairs["is_sure"]]
+    for column in KIND:
+        if getattr(code_set, column):
+            continue
+        # An entry that was typed out and is of one kind leaves no doubt. A list or a prefix may stray.
+        loose = sure["origin"].isin([LISTED, PREFIX] if column == "type" else [LISTED])
+        kinded = sure.assign(entry=sure["entry"].mask(loose, -1))[sure[column] != ""]
+        together = kinded.groupby("entry" if column == "type" else ["entry", "type"])
+        doubtful = kinded[together[column].transform("nunique") > 1]
+        kinds = sorted(set(doubtful[column]))
+        readings = {f"{column}: {kind}": sure.drop(doubtful.index[doubtful[column] != kind]) for kind in kinds}
+        yield readings | {f"{column}: [{', '.join(sorted(set(kinded[column])))}]": sure}
+    yield {"descendants: false": sure, "descendants: true": pairs}
+
+
+def _check_same_study(name: str, readings: dict[str, pd.DataFrame], catalogue: Catalogue, effect: Effect) -> None:
+    masks = {option: as_mask(pairs, catalogue) for option, pairs in readings.items()}
+    *others, widest = masks.values()
+    others = [mask for mask in others if (mask != widest).any()]
+    if all(effect(mask).equals(effect(widest)) for mask in others):
+        return
+    lines = []
+    for option, mask in masks.items():
+        # The codes that tell the readings apart come first.
+        in_all = np.all(list(masks.values()), axis=0)
+        codes = [*catalogue.codes.loc[mask & ~in_all, "code"], *catalogue.codes.loc[in_all, "code"]]
+        shown = ", ".join(map(repr, codes[:CODES_SHOWN])) + (", ..." if len(codes) > CODES_SHOWN else "")
+        n_patients = catalogue.occurrences(mask)["patient"].nunique()
+        lines.append(f"\n  `{option}` finds {n_patients:,} patients, with {shown or 'no code'}")
+    raise DataError(
+        f"{name} can be read in ways that give different studies. Add one of these to the code set:{''.join(lines)}"
+    )

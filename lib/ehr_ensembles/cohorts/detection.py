@@ -1,6 +1,6 @@
 """Part I's study: a corpus of care episodes, and one balanced detection task per target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ehr_ensembles.cohorts import code_sets
-from ehr_ensembles.cohorts.counts import code_numbers, count_matrix, patients_per_column
+from ehr_ensembles.cohorts.catalogue import KIND, Catalogue, check_types, shown_codes
+from ehr_ensembles.cohorts.code_sets import Match, match, summarise, surely_named
+from ehr_ensembles.cohorts.counts import count_matrix, patients_per_column
 from ehr_ensembles.cohorts.folds import balanced_sample
-from ehr_ensembles.data.records import DIAGNOSIS, WORD, Records
-from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.cohorts.leaks import likely_leaks
+from ehr_ensembles.data.records import DIAGNOSIS, WORD, Caution, Records, SetAside
+from ehr_ensembles.errors import DataError
 from ehr_ensembles.parameters import Parameters
 
 PAPER_TYPE_COUNT = 4
@@ -41,29 +43,56 @@ class Task:
     """The row of `Corpus.codes` that each column counts."""
     removed: np.ndarray
     """The rows of `Corpus.codes` that are the target or its twins."""
+    is_relative: np.ndarray
+    """Whether each column counts a parent, child or sibling of the target."""
     y: np.ndarray
     patients: np.ndarray
     groups: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
-class Detection:
+class Tasks:
+    """The detection tasks of a study. Iterate over it to get each `Task`."""
+
     corpus: Corpus
     tasks: list[Task]
+    matches: list[Match]
+    cautions: Sequence[Caution]
+    set_aside: Sequence[SetAside]
     parameters: Parameters
 
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self.tasks)
 
-def define_tasks(records: Records, parameters: Parameters) -> Detection:
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def likely_leaks(self) -> pd.DataFrame:
+        """What alone almost determines a task's label: a code, the target's relatives, or the number of events."""
+        codes = self.corpus.codes
+        found = {
+            task.name: likely_leaks(task.counts, task.y, task.patients, codes.iloc[task.columns], task.is_relative)
+            for task in self.tasks
+        }
+        return pd.concat(found, names=["task"]).reset_index("task").reset_index(drop=True)
+
+
+def build_tasks(records: Records, parameters: Parameters) -> Tasks:
     """The corpus and the tasks, or a `DataError` that says which parameter to change."""
     settled = parameters.with_defaults(records.source.defaults)
-    corpus = _corpus(records, settled)
+    catalogue = Catalogue(records)
+    corpus = _corpus(catalogue, settled)
     tasks = []
-    for name, target in _targets(corpus, settled, chosen=parameters.targets is not None):
-        task = _task(corpus, name, target, settled)
-        if task:
+    matches = []
+    for name, found in _targets(catalogue, corpus, settled, chosen=parameters.targets is not None):
+        if task := _task(catalogue, corpus, name, found.mask, settled):
             tasks.append(task)
+            matches.append(found)
         elif parameters.targets:
-            raise DataError(f"targets: {name!r} is too rare. {_needs(corpus, settled)} Widen it or leave it out.")
+            raise DataError(
+                f"targets: {name!r} is too rare, with {found.types['n_patients'].max()} patients. "
+                f"{_needs(corpus, settled)} Widen it or leave it out."
+            )
         if not parameters.targets and len(tasks) == settled.n_targets:
             break
     if not tasks:
@@ -71,7 +100,7 @@ def define_tasks(records: Records, parameters: Parameters) -> Detection:
             f"No target is frequent enough. {_needs(corpus, settled)} Name fewer `event_types`, give wider "
             "`targets`, or build part II alone with --only."
         )
-    return Detection(corpus, tasks, settled)
+    return Tasks(corpus, tasks, matches, records.cautions, records.set_aside, settled)
 
 
 def _needs(corpus: Corpus, parameters: Parameters) -> str:
@@ -82,15 +111,8 @@ def _needs(corpus: Corpus, parameters: Parameters) -> str:
     )
 
 
-def check_types(name: str, wanted: list[str], records: Records) -> None:
-    known = list(records.events["type"].cat.categories)
-    for event_type in wanted:
-        if event_type not in known:
-            hint = did_you_mean(event_type, known)
-            raise DataError(f"{name}: the records have no type {event_type!r}, only {', '.join(known)}.{hint}")
-
-
-def _corpus(records: Records, parameters: Parameters) -> Corpus:
+def _corpus(catalogue: Catalogue, parameters: Parameters) -> Corpus:
+    records = catalogue.records
     events = records.events
     types, episode = events["type"].array, events["episode_id"].to_numpy()
     has = np.zeros((episode.max() + 1, len(types.categories)), bool)
@@ -100,7 +122,7 @@ def _corpus(records: Records, parameters: Parameters) -> Corpus:
     check_types("event_types", used, records)
     complete: Any = has[:, types.categories.get_indexer(used)].all(axis=1)
     renumbered = (np.cumsum(complete) - 1).astype(np.int32)
-    kept, numbers = complete[episode], code_numbers(records)
+    kept, numbers = complete[episode], catalogue.numbers
     by_type = {}
     for name in used:
         rows = kept & (types == name)
@@ -114,30 +136,42 @@ def _corpus(records: Records, parameters: Parameters) -> Corpus:
     # Every type is counted, so that a target may come from a type that is not embedded.
     counts = count_matrix(renumbered[episode[kept]], numbers[kept], (int(complete.sum()), len(records.codes)))
     patients = owner[complete]
-    return Corpus(by_type, records.codes, counts, patients, records.patients["group"].to_numpy()[patients])
+    codes = shown_codes(records.codes, parameters.min_patients).join(records.codes["vocabulary"])
+    return Corpus(by_type, codes, counts, patients, records.patients["group"].to_numpy()[patients])
 
 
-def _targets(corpus: Corpus, parameters: Parameters, chosen: bool) -> Iterator[tuple[str, np.ndarray]]:
-    codes = corpus.codes
+def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chosen: bool) -> Iterator[tuple[str, Match]]:
+    """The targets that the user chose, or else the source's, or else the most frequent diagnoses."""
+    fewest = parameters.min_patients
+
+    def episodes_with(mask: np.ndarray) -> pd.Series:
+        episodes = catalogue.records.events["episode_id"][mask[catalogue.numbers]]
+        return episodes.drop_duplicates(ignore_index=True)
+
     for name, code_set in (parameters.targets or {}).items():
         if chosen:
-            yield name, code_sets.require("targets", code_set, codes, parameters)
+            yield name, match(f"targets: {name}", code_set, catalogue, fewest, episodes_with, strict=True)
         else:
-            yield name, code_sets.find(code_set, codes, parameters)[0]
-    if not parameters.targets:
-        candidates = codes["type"] == DIAGNOSIS if DIAGNOSIS in corpus.events else codes["type"] != WORD
-        n_patients = patients_per_column(corpus.counts, corpus.patients) * candidates.to_numpy()
-        taken = np.zeros(len(codes), bool)
-        for row in np.argsort(-n_patients, kind="stable")[: (n_patients >= parameters.min_patients).sum()]:
-            if not taken[row]:
-                target = np.arange(len(codes)) == row
-                taken |= code_sets.with_twins(target, codes)
-                yield codes["code"].iloc[row], target
+            yield name, summarise(f"targets: {name}", surely_named(code_set, catalogue), catalogue, fewest, [])
+    if parameters.targets:
+        return
+    types = corpus.codes["type"]
+    candidates = types == DIAGNOSIS if DIAGNOSIS in corpus.events else types != WORD
+    n_patients = patients_per_column(corpus.counts, corpus.patients) * candidates.to_numpy()
+    codes = catalogue.codes[[*KIND, "spelling"]]
+    taken = np.zeros(len(codes), bool)
+    for row in np.argsort(-n_patients, kind="stable")[: (n_patients >= fewest).sum()]:
+        if not taken[row]:
+            name = corpus.codes["code"].iloc[row]
+            target = (codes == codes.iloc[row]).all(axis=1).to_numpy()
+            taken |= catalogue.with_twins(target)
+            yield name, summarise(f"targets: {name}", target, catalogue, fewest, [])
 
 
-def _task(corpus: Corpus, name: str, target: np.ndarray, parameters: Parameters) -> Task | None:
+def _task(catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, parameters: Parameters) -> Task | None:
     codes = corpus.codes
-    removed = code_sets.with_twins(target, codes)
+    target = catalogue.of_events(mask)
+    removed = catalogue.of_events(catalogue.with_twins(mask))
 
     def has_any(wanted: np.ndarray | pd.Series) -> np.ndarray:
         return corpus.counts @ np.asarray(wanted, np.float32) > 0
@@ -163,6 +197,7 @@ def _task(corpus: Corpus, name: str, target: np.ndarray, parameters: Parameters)
         counts=counts[:, columns],
         columns=columns,
         removed=np.flatnonzero(removed),
+        is_relative=catalogue.relatives(mask)[columns],
         y=y[rows].astype(np.int64),
         patients=corpus.patients[rows],
         groups=corpus.groups[rows],

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from ehr_ensembles.data.records import WORD, Records, SetAside, Source
+from ehr_ensembles.data.descriptions import with_descriptions
+from ehr_ensembles.data.moments import TIME
+from ehr_ensembles.data.records import TIME_ORIGINS, WORD, Records, SetAside, Source
 from ehr_ensembles.data.text import words_of
 
-TIME = "datetime64[us]"
 NO_TIME = np.datetime64("NaT", "us")
 NO_NAME = pd.Index([""], dtype="str")
 TEXT_COLUMNS = ("patient_id", "type", "code", "vocabulary", "episode_id")
-PATIENT_COLUMNS = {"birth": TIME, "death": TIME, "sex": "str", "age": "float64", "year": "float64"}
+PATIENT_COLUMNS = {"birth": TIME, "death": TIME, "sex": "str", "age": "float64", "year": "float64", "split": "str"}
+SPAN_COLUMNS = {"patient_id": "str", "start": TIME, "end": TIME}
+OUTCOME_COLUMNS = {"patient_id": "str", "time": TIME, "code": "str", "type": "str", "vocabulary": "str"}
 # Large tables are worked on in steps: it is faster, and needs no full-length scratch arrays.
 ROWS_PER_STEP = 2**16
 
@@ -26,31 +29,38 @@ def assemble(
     dictionary: pd.DataFrame | None = None,
     patients: pd.DataFrame | None = None,
     coverage: pd.DataFrame | None = None,
+    stays: pd.DataFrame | None = None,
     outcomes: pd.DataFrame | None = None,
     labels: pd.DataFrame | None = None,
     set_aside: Sequence[SetAside] = (),
     source: Source | None = None,
     episode_gap_days: float = 3,
+    without_events: Sequence[str] = (),
 ) -> Records:
     """Build `Records` from tables whose ids and codes are text, and never missing.
 
-    Each of `events` has `patient_id`, `type` and `code`, and may have `time`, `vocabulary` and
+    Each of `events` has `patient_id`, `type` and `code`, and may have `time`, `time_origin`, `vocabulary` and
     `episode_id`. `notes` has `text` in place of `code`, and its type is `word` unless it has one.
-    `dictionary` has `code` and `description`, and may have `type` and `vocabulary`. The other tables have
-    the columns that `Records` lists, `patients` with `patient_id` as a column.
+    `dictionary` is as `with_descriptions` takes it. The other tables have the columns that `Records` lists,
+    `patients` with `patient_id` as a column. A time is a moment unless `NAME_is_date` says otherwise. The patients
+    are those with an event, and those named in `without_events`.
     """
     parts = list(events)
     if notes is not None and len(notes):
         parts.append(words_of(notes if "type" in notes else notes.assign(type=WORD)))
     table = _concatenate(parts)
+    if len(without_events):
+        everyone = table["patient_id"].cat.categories.union(pd.Index(without_events, dtype="str"))
+        table["patient_id"] = table["patient_id"].cat.set_categories(everyone)
     codes = _name_codes(table)
     table = _order(table, episode_gap_days)
     return Records(
         events=table,
-        codes=_describe(codes, dictionary),
+        codes=with_descriptions(codes, dictionary),
         patients=_patient_table(patients, table["patient_id"].cat.categories),
-        coverage=_conform(coverage, {"patient_id": "str", "start": TIME, "end": TIME}),
-        outcomes=_conform(outcomes, {"patient_id": "str", "time": TIME, "code": "str", "vocabulary": "str"}),
+        coverage=_conform(coverage, SPAN_COLUMNS)[list(SPAN_COLUMNS)],
+        stays=_conform(stays, SPAN_COLUMNS),
+        outcomes=_conform(outcomes, OUTCOME_COLUMNS),
         labels=None if labels is None else conform_labels(labels),
         set_aside=tuple(set_aside),
         source=source or Source(),
@@ -65,8 +75,11 @@ def conform_labels(labels: pd.DataFrame) -> pd.DataFrame:
 
 def _conform(table: pd.DataFrame | None, columns: dict[str, str]) -> pd.DataFrame:
     table = pd.DataFrame() if table is None else table
+    flags = {f"{name}_is_date": "bool" for name, kind in columns.items() if kind == TIME and name != "birth"}
+    columns = columns | flags
     table = table.assign(**{name: None for name in columns if name not in table})
-    return table[list(columns)].astype(columns).sort_values(list(columns), ignore_index=True)
+    table = table[list(columns)].fillna(dict.fromkeys(flags, False)).astype(columns)
+    return table.sort_values(list(columns), ignore_index=True)
 
 
 def _text_categories(part: pd.DataFrame, name: str) -> pd.Categorical:
@@ -85,7 +98,10 @@ def _concatenate(parts: list[pd.DataFrame]) -> pd.DataFrame:
         name: union_categoricals([_text_categories(part, name) for part in parts], sort_categories=True)
         for name in TEXT_COLUMNS
     }
-    for name, missing in (("time", NO_TIME), ("sentence", np.int32(-1))):
+    origins = [p["time_origin"].astype(TIME_ORIGINS).array.codes if "time_origin" in p else np.int8(0) for p in parts]
+    origin = np.concatenate([np.broadcast_to(codes, len(part)) for codes, part in zip(origins, parts, strict=True)])
+    columns["time_origin"] = pd.Categorical.from_codes(origin, dtype=TIME_ORIGINS)
+    for name, missing in (("time", NO_TIME), ("time_is_date", np.False_), ("sentence", np.int32(-1))):
         columns[name] = np.concatenate(
             [p[name].to_numpy(missing.dtype) if name in p else np.full(len(p), missing) for p in parts]
         )
@@ -118,24 +134,11 @@ def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
     return codes.drop_duplicates(["type", "code"]).sort_values(["type", "code"], ignore_index=True)
 
 
-def _describe(codes: pd.DataFrame, dictionary: pd.DataFrame | None) -> pd.DataFrame:
-    """Add descriptions. An entry that states a type or vocabulary describes only codes of that one."""
-    columns = ["code", "type", "vocabulary", "description"]
-    entries = _conform(dictionary, dict.fromkeys(columns, "str")).fillna("")
-    found = codes.reset_index().merge(
-        entries[entries["description"] != ""], left_on="bare_code", right_on="code", suffixes=("", "_given")
-    )
-    for name in ("type", "vocabulary"):
-        given = found[f"{name}_given"]
-        found = found[(given == "") | (found[name] == "") | (given == found[name])]
-    described = found.groupby("index")["description"].first()
-    return codes.assign(description=described.reindex(codes.index).astype("str").fillna(""))
-
-
 def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
     """Sort by episode, type, time, then code or sentence. `table` is emptied, to free its memory."""
     patient, kind, code, given = (table[name].array.codes for name in ("patient_id", "type", "code", "episode_id"))
     time, sentence = table["time"].to_numpy().view(np.int64), table["sentence"].to_numpy()
+    timing = 2 * table["time_origin"].array.codes + table["time_is_date"].to_numpy()
     order, steps = _by_patient(patient)
     episodes, episodes_seen = np.empty(len(table), np.int32), 0
     for first, last in pairwise(steps):
@@ -144,13 +147,13 @@ def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
         episode = _number_episodes(patient[rows], times, given[rows], gap_days)
         # The sort is stable, so the words of a sentence stay in order.
         within_time = np.where(sentences < 0, code[rows] - np.int32(2**31 - 1), sentences)
-        within_step = np.lexsort((within_time, times, kind[rows], episode))
+        within_step = np.lexsort((timing[rows], within_time, times, kind[rows], episode))
         order[first:last], episodes[first:last] = rows[within_step], episode[within_step] + episodes_seen
         episodes_seen += episode.max() + 1
-    del patient, kind, code, given, time, sentence
+    del patient, kind, code, given, time, sentence, timing
     columns = {
         name: episodes if name == "episode_id" else table.pop(name).array.take(order)
-        for name in ("patient_id", "type", "code", "episode_id", "time", "sentence")
+        for name in ("patient_id", "type", "code", "episode_id", "time", "sentence", "time_is_date", "time_origin")
     }
     return pd.DataFrame(columns, copy=False)
 
@@ -184,6 +187,9 @@ def _number_episodes(patient: np.ndarray, time: np.ndarray, given: np.ndarray, g
 
 def _patient_table(patients: pd.DataFrame | None, with_events: pd.Index) -> pd.DataFrame:
     table = _conform(patients, {"patient_id": "str", **PATIENT_COLUMNS, "group": "str"})
-    table = table.groupby("patient_id").first().reindex(with_events).rename_axis("patient_id")
+    deaths = table.sort_values(["death", "death_is_date"]).drop_duplicates("patient_id").set_index("patient_id")
+    table = table.groupby("patient_id").first().assign(death=deaths["death"], death_is_date=deaths["death_is_date"])
+    table = table.reindex(with_events).rename_axis("patient_id")
+    table["death_is_date"] = table["death_is_date"].eq(True) & table["death"].notna()
     groups = ("group " + table["group"]).fillna("patient " + table.index.to_series())
     return table.assign(group=pd.factorize(groups)[0])

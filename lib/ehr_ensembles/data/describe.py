@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.data.records import WORD, Records
+from ehr_ensembles.data.records import WORD, Caution, Records, SetAside
 
 CODES_SHOWN = 10
 LONGEST_TEXT = 70
@@ -16,8 +16,8 @@ def describe(records: Records) -> str:
     counts = _code_counts(records)
     sections = [_overview(records), _types(records, counts)]
     sections += [_frequent(kind, codes) for kind, codes in counts.groupby("type") if kind != WORD]
-    sections += [_outcomes(records), _set_aside(records)]
-    return "\n\n".join("\n".join(lines) for lines in sections)
+    sections += [_outcomes(records), set_aside_of(records.set_aside), cautions_of(records.cautions)]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
 def _overview(records: Records) -> list[str]:
@@ -72,7 +72,10 @@ def _types(records: Records, counts: pd.DataFrame) -> list[str]:
         (kind, int(codes["events"].sum()), len(codes), int(patients[kind]), _vocabularies(codes))
         for kind, codes in counts.groupby("type")
     ]
-    return ["Event types", *_table(("type", "events", "codes", "patients", "vocabularies"), rows)]
+    return [
+        "Event types",
+        *text_table(pd.DataFrame(rows, columns=["type", "events", "codes", "patients", "vocabularies"])),
+    ]
 
 
 def _vocabularies(codes: pd.DataFrame) -> str:
@@ -81,38 +84,49 @@ def _vocabularies(codes: pd.DataFrame) -> str:
 
 def _frequent(kind: object, codes: pd.DataFrame) -> list[str]:
     top = codes.sort_values(["patients", "events", "code"], ascending=[False, False, True]).head(CODES_SHOWN)
-    headings = ("code", "patients", "events", "description")
-    rows = list(top[list(headings)].itertuples(index=False))
-    return [f"Most frequent codes: {_printable(str(kind))}", *_table(headings, rows)]
+    return [
+        f"Most frequent codes: {printable(str(kind))}",
+        *text_table(top[["code", "patients", "events", "description"]]),
+    ]
 
 
 def _outcomes(records: Records) -> list[str]:
     if records.outcomes.empty:
         return ["Outcomes that are never features: none"]
-    counts = records.outcomes.groupby("code")["patient_id"].agg(["nunique", "size"])
-    top = counts.sort_values("nunique", ascending=False, kind="stable").head(2 * CODES_SHOWN)
+    counts = records.outcomes.groupby("code")["patient_id"].agg(patients="nunique", events="size")
+    top = counts.sort_values("patients", ascending=False, kind="stable").head(2 * CODES_SHOWN)
     more = [f"  and {len(counts) - len(top):,} more codes"] if len(counts) > len(top) else []
-    rows = list(top.itertuples())
-    return ["Outcomes that are never features", *_table(("code", "patients", "events"), rows), *more]
+    return ["Outcomes that are never features", *text_table(top.reset_index()), *more]
 
 
-def _set_aside(records: Records) -> list[str]:
-    if not records.set_aside:
+def set_aside_of(set_aside: Sequence[SetAside]) -> list[str]:
+    if not set_aside:
         return ["Rows set aside: none"]
-    lines = [f"Rows set aside: {sum(rows.count for rows in records.set_aside):,}"]
-    for rows in records.set_aside:
+    lines = [f"Rows set aside: {sum(rows.count for rows in set_aside):,}"]
+    for rows in set_aside:
         numbers = ", ".join(map(str, rows.rows)) + (", ..." if rows.count > len(rows.rows) else "")
         where = f" (row{'s' * (rows.count > 1)} {numbers})" if rows.rows else ""
-        lines.append(f"  {_printable(rows.file)}: {rows.count:,} x {rows.cause}{where}")
+        lines.append(f"  {printable(rows.file)}: {rows.count:,} x {rows.cause}{where}")
     return lines
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+def cautions_of(cautions: Sequence[Caution]) -> list[str]:
+    lines = []
+    for caution in cautions:
+        count = "" if caution.count is None else f": {caution.count:,}"
+        detail = f" ({caution.detail})" if caution.detail else ""
+        lines.append(printable(f"Warning: {caution.text}{count}{detail}"))
+    return lines
+
+
+def text_table(table: pd.DataFrame) -> list[str]:
+    """Indented lines with aligned columns. A column with nothing in it is left out."""
     columns = []
-    for heading, values in zip(headings, zip(*rows, strict=True), strict=True):
-        is_text = isinstance(values[0], str)
-        cells = [heading] + [_printable(str(value)) if is_text else f"{value:,}" for value in values]
-        if heading == "description":
+    for name, values in table.items():
+        is_text = not pd.api.types.is_numeric_dtype(values)
+        pattern = "{}" if is_text or name == "year" else "{:,}" if values.dtype.kind in "iu" else "{:.3f}"
+        cells = [str(name).removeprefix("n_"), *(printable(pattern.format(value)) for value in values)]
+        if name == "description":
             cells = [cell if len(cell) <= LONGEST_TEXT else cell[: LONGEST_TEXT - 3] + "..." for cell in cells]
         width = max(map(len, cells))
         if any(cells[1:]):
@@ -120,6 +134,6 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> list[st
     return [("  " + "  ".join(cells)).rstrip() for cells in zip(*columns, strict=True)]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Control characters in the data must not drive the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

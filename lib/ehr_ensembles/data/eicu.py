@@ -17,9 +17,8 @@ SOURCE = Source(
     defaults={"lookback_days": 1},
     outcome="death in hospital",
 )
-# The source has offsets, not dates. Stays get made-up dates far enough apart that none overlaps another,
-# and off midnight, which would read as a day without a time.
-FIRST_ADMISSION = pd.Timestamp("2000-01-01 00:00:30").as_unit("us")
+# The source has offsets, not dates. Stays get made-up dates far enough apart that none overlaps another.
+FIRST_ADMISSION = pd.Timestamp("2000-01-01").as_unit("us")
 STAY_SPACING = pd.Timedelta(days=3650)
 FIRST_DAY = pd.Timedelta(days=1)
 

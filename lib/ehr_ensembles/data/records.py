@@ -6,14 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from ehr_ensembles.read_options import ReadOptions
+
 WORD, DIAGNOSIS, DRUG, MEASUREMENT = "word", "diagnosis", "drug", "measurement"
+OWN_TIME, DISCHARGE, BORROWED = "own", "discharge", "borrowed"
+TIME_ORIGINS = pd.CategoricalDtype([OWN_TIME, DISCHARGE, BORROWED])
+OWN_RECORDS = "own"
+OLDEST_AGE = 120
 
 
 @dataclass(frozen=True)
 class Source:
     """What the book says about a source, and the study it runs unless told otherwise."""
 
-    name: str = "own"
+    name: str = OWN_RECORDS
     title: str = "your own records"
     notice: str = ""
     """Credit, terms and caveats, printed on every page that uses the source."""
@@ -37,8 +43,22 @@ class SetAside:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """Something about the records or a study that may change what its results mean."""
+
+    text: str
+    """Fixed wording, with no value from the data: it is printed in the book."""
+    count: int | None = None
+    """The patients or rows that it concerns."""
+    detail: str = ""
+    """For the terminal only."""
+
+
+@dataclass(frozen=True, repr=False)
 class Records:
     """Events and what is known about them, in an order that does not depend on the input's.
+
+    Beside each column of times but `birth`, `NAME_is_date` says which of them have no time of day.
 
     Attributes
     ----------
@@ -46,32 +66,49 @@ class Records:
         `patient_id`, `type` and `code` (categorical text), `episode_id` (integer, unique across
         patients), `time` (NaT where the source has none) and `sentence` (-1 for a coded event; the
         words of one sentence share a number and keep their order). Where one type mixes
-        vocabularies, its codes read `VOCABULARY:code`.
+        vocabularies, its codes read `VOCABULARY:code`. `time_origin` is `own`, or says why the time is
+        the episode's end: the event is coded at `discharge`, or its time was blank and is `borrowed`.
     codes
         One row per `type` and `code` of the events, with `vocabulary`, `bare_code` (as written) and
-        `description`; unknown values are empty text.
+        `description`; unknown values are empty text. `described_in` counts the patients whose rows
+        have that very description, and is infinite for a dictionary's.
     patients
         Indexed by `patient_id`, in the order of the events' categories: `birth`, `death`, `sex`
-        (`female`, `male` or missing) and, for sources without dates, `age` and `year`. Patients of one
-        `group` stay on one side of every split.
+        (`female`, `male` or missing), the source's own `split` and, for sources without dates, `age` and
+        `year`. Patients of one `group` stay on one side of every split.
     coverage
-        `patient_id`, `start`, `end`: periods in which a patient's events would have been recorded.
+        `patient_id`, `start`, `end`: periods of whole days in which a patient's events would have been recorded.
+    stays
+        `patient_id`, `start`, `end`: the episodes that the source itself lists.
     outcomes
-        `patient_id`, `time`, `code`, `vocabulary`: events that may define an outcome but are never
+        `patient_id`, `time`, `type`, `code`, `vocabulary`: events that may define an outcome but are never
         features.
     labels
         `patient_id`, `prediction_time` (NaT: the whole record is known), `label` (nullable boolean) and
         `left_out` (why there is no label), where the source brings its own outcome.
-    clocks
-        Whether the source's times had a `UTC offset`, or were `local`: a label file must agree.
+    ancestors
+        `ancestor` and `code`, where codes are numbers that do not spell out their own hierarchy.
+    standard
+        `MEDS`, `OMOP` or nothing.
+    options, clocks
+        How the source was read, and the kinds of time that it had: a label file must agree.
     """
 
     events: pd.DataFrame
     codes: pd.DataFrame
     patients: pd.DataFrame
     coverage: pd.DataFrame
+    stays: pd.DataFrame
     outcomes: pd.DataFrame
     labels: pd.DataFrame | None = None
+    ancestors: pd.DataFrame | None = None
     set_aside: tuple[SetAside, ...] = ()
+    cautions: tuple[Caution, ...] = ()
     source: Source = field(default_factory=Source)
-    clocks: frozenset[str] = frozenset()
+    standard: str = ""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    clocks: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        """No row: a notebook shows the value of a cell's last line."""
+        return f"<Records of {self.source.title}>"

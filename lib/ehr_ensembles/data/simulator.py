@@ -211,7 +211,7 @@ class _Clinic:
             events,
             notes=notes,
             dictionary=pd.DataFrame(dictionary, columns=["type", "code", "description"]),
-            patients=patients.assign(death=patients["end"].where(fate == "dies")),
+            patients=patients.assign(death=patients["end"].where(fate == "dies"), death_is_date=True),
             coverage=patients,
             outcomes=recorded(admitted, admission, code="admission"),
             source=SOURCE,

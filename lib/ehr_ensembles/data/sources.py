@@ -1,5 +1,6 @@
 """From the name or path of a source to its `Records`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,9 @@ from ehr_ensembles.data import eicu, nhamcs, own, vaers
 from ehr_ensembles.data.downloads import fetch
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.data.simulator import simulate
-from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.parameters import BUILT_IN_SOURCES, validate
-from ehr_ensembles.read_options import ReadOptions
+from ehr_ensembles.errors import DataError, did_you_mean, refuse_unused
+from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters, validate
+from ehr_ensembles.read_options import FILE_OPTIONS, SIMULATOR_OPTIONS, ReadOptions
 
 OPEN_DATA = {"vaers": vaers, "nhamcs": nhamcs, "eicu": eicu}
 
@@ -37,12 +38,22 @@ def load(source: str | Path, **options: Any) -> Records:
     >>> list(records.events["type"].cat.categories)
     ['diagnosis', 'drug', 'measurement', 'word']
     """
-    return _read(source, validate(ReadOptions, options))
-
-
-def load_cached(source: str, options: ReadOptions) -> Records:
-    """As `load`, but parsing each distinct content only once."""
+    checked = validate(ReadOptions, options)
     if source in BUILT_IN_SOURCES:
+        _refuse_reading_options(str(source), checked, SIMULATOR_OPTIONS if source == "simulated" else ())
+    return _read(source, checked)
+
+
+def load_for(parameters: Parameters, source: str) -> Records:
+    """As `load` with the parameters' reading options, but parsing each distinct content only once."""
+    options = parameters.read_options()
+    if not parameters.labels:
+        refuse_unused(options.given("label_columns"), "there is no file of `labels`")
+    if not parameters.has_code_lists():
+        refuse_unused(options.given("code_list_column"), "no code set has a `file`")
+    if source in BUILT_IN_SOURCES:
+        has_files = parameters.labels or parameters.has_code_lists()
+        _refuse_reading_options(source, options, SIMULATOR_OPTIONS + (FILE_OPTIONS if has_files else ()))
         files = fetch(source, OPEN_DATA[source].FILES) if source in OPEN_DATA else []
     else:
         files = own.input_files(_existing(source), options)
@@ -50,10 +61,16 @@ def load_cached(source: str, options: ReadOptions) -> Records:
     return cached(_read, source, options, key=(source, content, options.model_dump_json()))
 
 
+def _refuse_reading_options(source: str, options: ReadOptions, used: tuple[str, ...]) -> None:
+    used += ("episode_gap_days",) if source == "simulated" else ()
+    unused = [name for name in ReadOptions.model_fields if name not in used]
+    refuse_unused(options.given(*unused), f"{source} is a built-in source")
+
+
 def _read(source: str | Path, options: ReadOptions) -> Records:
     if source == "simulated":
         size, seed = options.simulated_patients, options.simulated_seed
-        return simulate(size, seed, episode_gap_days=options.episode_gap_days).records
+        return replace(simulate(size, seed, episode_gap_days=options.episode_gap_days).records, options=options)
     if isinstance(source, str) and source in OPEN_DATA:
         return OPEN_DATA[source].read(fetch(source, OPEN_DATA[source].FILES))
     return own.read(_existing(source), options)

@@ -7,6 +7,7 @@ from sklearn.metrics import precision_recall_curve
 
 RESAMPLES = 200
 GRID = np.arange(1, 20) / 20
+HIGHEST_THRESHOLD = 8  # times the prevalence
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:
@@ -46,14 +47,17 @@ def _slope(score: np.ndarray, positives: np.ndarray, everyone: np.ndarray) -> fl
     return np.nan
 
 
-def with_intervals(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, seed: int) -> pd.DataFrame:
+def with_intervals(
+    y: np.ndarray, probability: np.ndarray, weights: np.ndarray, groups: np.ndarray, seed: int
+) -> pd.DataFrame:
     """Each measure's `value`, and its 95% percentile interval from resampling whole patients."""
     risk, level = np.unique(probability, return_inverse=True)
     owner, distinct = pd.factorize(groups)
     rng, n = np.random.default_rng(seed), len(distinct)
 
-    def weighted(weights: np.ndarray) -> dict[str, float]:
-        positives, negatives = np.bincount(level, weights * y), np.bincount(level, weights * (1 - y))
+    def weighted(times_drawn: np.ndarray) -> dict[str, float]:
+        positives = np.bincount(level, times_drawn * weights * y)
+        negatives = np.bincount(level, times_drawn * weights * (1 - y))
         return measures(risk, positives, negatives) if positives.any() and negatives.any() else {}
 
     resampled = pd.DataFrame(
@@ -63,7 +67,9 @@ def with_intervals(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, s
     return pd.DataFrame(table).loc[resampled.columns].rename_axis("metric").reset_index()
 
 
-def calibration_bins(y: np.ndarray, probability: np.ndarray, patients: np.ndarray, fewest: int) -> pd.DataFrame:
+def calibration_bins(
+    y: np.ndarray, probability: np.ndarray, weights: np.ndarray, patients: np.ndarray, fewest: int
+) -> pd.DataFrame:
     """Predicted and observed risk by tenths of risk, merged until each has `fewest` patients of each class."""
 
     def is_large(rows: np.ndarray) -> bool:
@@ -75,26 +81,35 @@ def calibration_bins(y: np.ndarray, probability: np.ndarray, patients: np.ndarra
         bins.append(tenth if not bins or is_large(bins[-1]) else np.concatenate([bins.pop(), tenth]))
     if len(bins) > 1 and not is_large(bins[-1]):
         bins.append(np.concatenate([bins.pop(), bins.pop()]))
-    table = pd.DataFrame({"predicted": probability[rows].mean(), "observed": y[rows].mean()} for rows in bins)
-    # Wilson's interval.
-    n, z, share = np.array([len(rows) for rows in bins]), 1.96, table["observed"]
+    both = np.column_stack([probability, y])
+    table = pd.DataFrame([np.average(both[rows], 0, weights[rows]) for rows in bins], columns=["predicted", "observed"])
+    # Wilson's interval, on the number of equal rows that would say as much as the weighted ones.
+    n = np.array([weights[rows].sum() ** 2 / (weights[rows] ** 2).sum() for rows in bins])
+    z = 1.96
+    share = table["observed"]
     centre, margin = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     return table.assign(low=(centre - margin) / (1 + z**2 / n), high=(centre + margin) / (1 + z**2 / n))
 
 
-def precision_at_recalls(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, fewest: int) -> pd.DataFrame:
+def precision_at_recalls(
+    y: np.ndarray, probability: np.ndarray, weights: np.ndarray, groups: np.ndarray, fewest: int
+) -> pd.DataFrame:
     """The precision of the highest threshold that reaches each recall, where it flags enough patients."""
-    precision, recall, thresholds = precision_recall_curve(y, probability)
+    precision, recall, thresholds = precision_recall_curve(y, probability, sample_weight=weights)
     reached = [np.flatnonzero(recall >= level)[-1] for level in GRID]
     table = pd.DataFrame({"recall": recall[reached], "precision": precision[reached]})
     return table[[_splits_safely(y, probability >= thresholds[at], groups, fewest) for at in reached]].drop_duplicates()
 
 
-def net_benefit(y: np.ndarray, probability: np.ndarray, groups: np.ndarray, fewest: int) -> pd.DataFrame:
+def net_benefit(
+    y: np.ndarray, probability: np.ndarray, weights: np.ndarray, groups: np.ndarray, fewest: int
+) -> pd.DataFrame:
     """True positives a patient, less false ones weighted by the odds of the threshold for acting."""
+    # Nobody waits for a risk of one half before acting on an outcome of one in a hundred.
+    highest = min(1, float(f"{HIGHEST_THRESHOLD * np.average(y, weights=weights):.1g}"))
     rows = [
-        (threshold, np.mean(flagged * np.where(y, 1, -threshold / (1 - threshold))))
-        for threshold in GRID
+        (threshold, np.average(flagged * np.where(y, 1, -threshold / (1 - threshold)), weights=weights))
+        for threshold in (GRID * highest).round(10)
         if _splits_safely(y, flagged := probability >= threshold, groups, fewest)
     ]
     return pd.DataFrame(rows, columns=["threshold", "net_benefit"])

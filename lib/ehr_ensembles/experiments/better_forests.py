@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.cohorts.detection import Detection, Task
+from ehr_ensembles.cohorts.detection import Task, Tasks
 from ehr_ensembles.experiments.cross_validation import Method, cross_validate, on_counts, on_spaces
 from ehr_ensembles.experiments.spaces import Spaces, train_spaces
 from ehr_ensembles.experiments.strategy_comparison import count_forest, strategy
@@ -20,7 +20,7 @@ STEM = 6
 USUAL_WINDOW = 5  # word2vec's own default
 
 
-def mixed_forest(study: Detection, spaces: Spaces, **settings: Any) -> Method:
+def mixed_forest(study: Tasks, spaces: Spaces, **settings: Any) -> Method:
     p = study.parameters
     return lambda task: (
         MixedForestClassifier(spaces.of(task), n_estimators=p.trees, random_state=p.seed, **settings),
@@ -28,7 +28,7 @@ def mixed_forest(study: Detection, spaces: Spaces, **settings: Any) -> Method:
     )
 
 
-def contenders(study: Detection, spaces: Spaces) -> dict[str, Method]:
+def contenders(study: Tasks, spaces: Spaces) -> dict[str, Method]:
     seed = study.parameters.seed
     return {
         "RDR-ALL": strategy("RDR-ALL", study, spaces),
@@ -39,14 +39,14 @@ def contenders(study: Detection, spaces: Spaces) -> dict[str, Method]:
     }
 
 
-def for_ablation(study: Detection) -> Detection:
+def for_ablation(study: Tasks) -> Tasks:
     """The same tasks, with fewer trees and folds, and each baseline at its first setting."""
     p = study.parameters
     smaller = {"trees": p.ablation_trees, "folds": p.ablation_folds, "tuning_trials": 1}
     return replace(study, parameters=p.model_copy(update=smaller))
 
 
-def compare_pools(study: Detection, spaces: Spaces) -> tuple[int, pd.DataFrame]:
+def compare_pools(study: Tasks, spaces: Spaces) -> tuple[int, pd.DataFrame]:
     """RDR-ALL on all windows, on as many seeds of one window, and on one space; and which window that is."""
     p = study.parameters
     window = min(p.windows, key=lambda candidate: abs(candidate - USUAL_WINDOW))
@@ -63,7 +63,7 @@ def compare_pools(study: Detection, spaces: Spaces) -> tuple[int, pd.DataFrame]:
     return window, cross_validate(study, methods)
 
 
-def mask_target_words(study: Detection) -> tuple[Detection, int]:
+def mask_target_words(study: Tasks) -> tuple[Tasks, int]:
     """The tasks without the words of free text that name their targets, and how many tasks had any."""
     codes = study.corpus.codes
     free_text = [name for name, events in study.corpus.events.items() if (events["sentence"] >= 0).any()]

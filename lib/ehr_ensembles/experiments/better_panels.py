@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort, define_cohort
+from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
+from ehr_ensembles.cohorts.define import define_cohort
 from ehr_ensembles.data.simulator import PLANTED
-from ehr_ensembles.data.sources import load_cached
 from ehr_ensembles.evaluation.stability import nogueira_index
 from ehr_ensembles.experiments.ecnn_features import ecnn
 from ehr_ensembles.experiments.protocol import Protocol
@@ -121,7 +121,7 @@ def planted_recovery(parameters: Parameters) -> pd.DataFrame:
     scarce = plenty.model_copy(update={"simulated_patients": 1000, "repeats": 1, "panel_sizes": [PANEL_SIZE]})
     found = {}
     for p in (plenty, scarce):
-        cohort = define_cohort(load_cached("simulated", p.read_options()), p).balanced()
+        cohort = define_cohort("simulated", p).balanced()
         is_planted = cohort.codes["code"].isin(PLANTED["code"]).to_numpy()
         found[f"mean_found_with_{p.simulated_patients}_simulated"] = {
             name: np.mean([is_planted[panel].sum() for panel in selection.panels[PANEL_SIZE]])

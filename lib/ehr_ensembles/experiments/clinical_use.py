@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import logit
+from sklearn.metrics import roc_auc_score
 
-from ehr_ensembles.cohorts import code_sets
+from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
 from ehr_ensembles.cohorts.folds import PROTOCOL_FOLDS, assign_folds, balanced_sample
-from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort
 from ehr_ensembles.compute.cache import cached
 from ehr_ensembles.evaluation import clinical
-from ehr_ensembles.evaluation.metrics import all_metrics
 from ehr_ensembles.experiments.ecnn_features import tuned_ecnn
 from ehr_ensembles.experiments.fitting import fit_and_predict, fitted
 from ehr_ensembles.experiments.spaces import workers_for
@@ -58,18 +57,20 @@ def on_later_years(cohort: Cohort, models: Mapping[str, Recipe]) -> tuple[int, P
     earlier = (year < first).to_numpy() & ~np.isin(cohort.groups, cohort.groups[later])
     return (
         (first, _predict(cohort, models, [(earlier, later)]))
-        if _enough(cohort, earlier) and _enough(cohort, later)
+        if cohort.has_enough(earlier) and cohort.has_enough(later)
         else None
     )
 
 
+def on_held_out(cohort: Cohort, models: Mapping[str, Recipe]) -> Predictions | None:
+    """The source's own held-out patients, predicted from the others; None if either are too few."""
+    held_out = (cohort.rows["split"] == "held_out").to_numpy()
+    is_possible = cohort.has_enough(held_out) and cohort.has_enough(~held_out)
+    return _predict(cohort, models, [(~held_out, held_out)]) if is_possible else None
+
+
 def _folds(cohort: Cohort) -> np.ndarray:
     return assign_folds(cohort.y, cohort.groups, PROTOCOL_FOLDS, cohort.parameters.seed)
-
-
-def _enough(cohort: Cohort, rows: np.ndarray) -> bool:
-    sizes = [len(np.unique(cohort.groups[rows & (cohort.y == label)])) for label in (0, 1)]
-    return min(sizes) >= cohort.parameters.min_patients
 
 
 def _balanced(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
@@ -93,19 +94,21 @@ def _predict(cohort: Cohort, models: Mapping[str, Recipe], splits: list[tuple[np
     )
     results = workers_for(cohort.parameters).map(fit_and_predict, calls, "models", len(plan))
     for (name, train, _, test), probability in zip(plan, results, strict=True):
-        predictions[name][test] = clinical.undo_sampling(probability, 0.5, y[train].mean())
+        predictions[name][test] = clinical.undo_sampling(
+            probability, 0.5, np.average(y[train], weights=cohort.weights[train])
+        )
     return predictions
 
 
 def fold_scores(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
     folds = _folds(cohort)
-    rows = [
-        (cohort.outcome, name, fold, metric, value)
-        for name, probability in predictions.items()
-        for fold in np.unique(folds)
-        for metric, value in all_metrics(cohort.y[folds == fold], probability[folds == fold]).items()
-        if metric in ("accuracy", "auc")
-    ]
+    rows = []
+    for name, probability in predictions.items():
+        for fold in np.unique(folds):
+            y, risk, weights = (values[folds == fold] for values in (cohort.y, probability, cohort.weights))
+            rows.append((cohort.outcome, name, fold, "accuracy", np.average((risk > 0.5) == y, weights=weights)))
+            if y.any() and not y.all():
+                rows.append((cohort.outcome, name, fold, "auc", roc_auc_score(y, risk, sample_weight=weights)))
     return pd.DataFrame(rows, columns=["task", "method", "fold", "metric", "value"]).dropna()
 
 
@@ -113,7 +116,7 @@ def performance(cohort: Cohort, predictions: Predictions, among: np.ndarray | bo
     """Each model's measures with their intervals, on the rows that it predicted."""
     rows = {name: among & ~np.isnan(probability) for name, probability in predictions.items()}
     calls = (
-        (cohort.y[kept], predictions[name][kept], cohort.groups[kept], cohort.parameters.seed)
+        (cohort.y[kept], predictions[name][kept], cohort.weights[kept], cohort.groups[kept], cohort.parameters.seed)
         for name, kept in rows.items()
     )
     results = workers_for(cohort.parameters).map(clinical.with_intervals, calls, "intervals", len(rows))
@@ -127,11 +130,11 @@ def curves(cohort: Cohort, predictions: Predictions) -> dict[str, pd.DataFrame]:
         "precision_recall": clinical.precision_at_recalls,
         "decision": clinical.net_benefit,
     }
-    known = cohort.groups, cohort.parameters.min_patients
+    known = cohort.weights, cohort.groups, cohort.parameters.min_patients
     return {
         kind: _stack(
             {name: curve(cohort.y, probability, *known) for name, probability in predictions.items()}, "model"
-        ).round(3)
+        ).map(lambda value: value if isinstance(value, str) else float(f"{value:.3g}"))
         for kind, curve in kinds.items()
     }
 
@@ -145,11 +148,10 @@ def by_subgroup(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
         "female": rows["sex"] == "female",
         "male": rows["sex"] == "male",
     }
-    for name, code_set in (cohort.parameters.subgroups or {}).items():
-        subgroups[name] = pd.Series(cohort.counts @ code_sets.find(code_set, cohort.codes, cohort.parameters)[0] > 0)
+    subgroups |= dict(cohort.subgroups.items())
     masks = {name: members.to_numpy() for name, members in subgroups.items()}
     kept = {"everyone": np.ones(len(rows), bool)}
-    kept |= {name: mask for name, mask in masks.items() if _enough(cohort, mask) and _enough(cohort, ~mask)}
+    kept |= {name: mask for name, mask in masks.items() if cohort.has_enough(mask) and cohort.has_enough(~mask)}
     tables = {
         name: performance(cohort, predictions, mask).assign(n_patients=rows.loc[mask, "patient"].nunique())
         for name, mask in kept.items()
@@ -161,12 +163,13 @@ def score_sheet(cohort: Cohort, recipe: Recipe) -> pd.DataFrame:
     """The ten-code model fitted on the whole cohort: each code's points, and the points to start from."""
     sample = _balanced(cohort, np.ones(len(cohort.y), bool))
     model = cached(fitted, recipe.candidates[0], cohort.counts[sample][:, recipe.columns], cohort.y[sample])
-    codes = cohort.codes.iloc[recipe.columns[model.panel_]][["code", "description", "n_patients"]]
+    codes = cohort.codes.iloc[recipe.columns[model.panel_]][["type", "code", "description", "n_patients"]]
     start = {
+        "type": "",
         "code": "",
         "description": "Starting points, for everyone",
         "n_patients": cohort.rows["patient"].nunique(),
-        "points": model.intercept_ + logit(cohort.y.mean()),
+        "points": model.intercept_ + logit(np.average(cohort.y, weights=cohort.weights)),
     }
     sheet = pd.concat(
         [

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ehr_ensembles.cohorts.detection import Detection, Task
+from ehr_ensembles.cohorts.detection import Task, Tasks
 from ehr_ensembles.experiments.fitting import (
     as_candidates,
     score_folds,
@@ -24,7 +24,7 @@ def on_spaces(model: Any, spaces: Spaces, unit_length: bool = False) -> Method:
     return lambda task: (model, spaces.of(task).embed(task.counts, unit_length))
 
 
-def cross_validate(study: Detection, methods: Mapping[str, Method]) -> pd.DataFrame:
+def cross_validate(study: Tasks, methods: Mapping[str, Method]) -> pd.DataFrame:
     """Scores by `task`, `method`, `fold` and `metric`. Forests of our own also score their single trees."""
     parameters = study.parameters
 
@@ -44,7 +44,7 @@ def cross_validate(study: Detection, methods: Mapping[str, Method]) -> pd.DataFr
 
 
 def map_tasks(
-    study: Detection,
+    study: Tasks,
     function: Callable[..., pd.DataFrame],
     calls: Callable[[Task], Iterator[tuple[Any, ...]]],
     labels: list[dict[str, Any]],

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort
+from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
 from ehr_ensembles.compute.cache import cached
 from ehr_ensembles.experiments.fitting import fitted
 from ehr_ensembles.experiments.protocol import Panels, Protocol

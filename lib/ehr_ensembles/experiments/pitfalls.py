@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ehr_ensembles.cohorts.counts import code_numbers
-from ehr_ensembles.cohorts.detection import Detection
-from ehr_ensembles.cohorts.prediction import Cohort, history
+from ehr_ensembles.cohorts.catalogue import Catalogue
+from ehr_ensembles.cohorts.cohort import Cohort
+from ehr_ensembles.cohorts.detection import Tasks
+from ehr_ensembles.cohorts.history import history
 from ehr_ensembles.data.records import WORD, Records
-from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.parameters import Parameters, resolve
 
 
@@ -18,15 +19,15 @@ def small_simulation(parameters: Parameters) -> tuple[Records, Parameters]:
     """Records and settings that do not depend on the book's data, and are quick in every profile."""
     shared = parameters.model_dump(include={"seed", "jobs", "scheduler"})
     small = resolve(**shared, simulated_patients=3000, n_targets=4, windows=[2, 6], dimensions=20, trees=50)
-    return load_cached("simulated", small.read_options()), small
+    return load_for(small, "simulated"), small
 
 
-def target_in_corpus(study: Detection) -> Detection:
+def target_in_corpus(study: Tasks) -> Tasks:
     """The same tasks, with spaces that are trained with the target in them."""
     return replace(study, tasks=[replace(task, removed=np.array([], np.int64)) for task in study.tasks])
 
 
-def target_in_features(study: Detection) -> Detection:
+def target_in_features(study: Tasks) -> Tasks:
     """As `target_in_corpus`, and the target's own vector is then added to each episode's sum."""
     tasks = []
     for task in study.tasks:
@@ -57,5 +58,5 @@ def events_until_outcome(records: Records, cohort: Cohort) -> np.ndarray:
 
 
 def _events_by_type(records: Records, rows: pd.DataFrame, lookback_days: float | None = None) -> np.ndarray:
-    counts = history(records, code_numbers(records), np.ones(len(records.codes), bool), rows, lookback_days)
+    counts = history(Catalogue(records), rows, lookback_days)
     return counts @ pd.get_dummies(records.codes["type"]).drop(columns=WORD).to_numpy(float)

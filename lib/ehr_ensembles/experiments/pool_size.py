@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from ehr_ensembles.cohorts.detection import Detection, Task
+from ehr_ensembles.cohorts.detection import Task, Tasks
 from ehr_ensembles.cohorts.folds import assign_folds
 from ehr_ensembles.evaluation.pools import score_pools
 from ehr_ensembles.experiments.cross_validation import map_tasks
 from ehr_ensembles.experiments.spaces import Spaces
 
 
-def sweep_pools(study: Detection, spaces: Spaces, n_splits: int = 2) -> pd.DataFrame:
+def sweep_pools(study: Tasks, spaces: Spaces, n_splits: int = 2) -> pd.DataFrame:
     """Scores on random 70/30 splits, averaged over the pools of each size. The method is the size."""
     p = study.parameters
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ehr_ensembles.cohorts.cohort import Cohort
 from ehr_ensembles.cohorts.folds import protocol_runs
-from ehr_ensembles.cohorts.prediction import Cohort
 from ehr_ensembles.compute.parallel import Result
 from ehr_ensembles.evaluation.metrics import all_metrics
 from ehr_ensembles.experiments.fitting import as_candidates, predict_run

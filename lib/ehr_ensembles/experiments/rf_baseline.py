@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
-from ehr_ensembles.cohorts.prediction import PANEL_SIZE, Cohort
+from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
 from ehr_ensembles.experiments.protocol import Panels, Protocol
 from ehr_ensembles.models.baselines import PlainNetwork
 from ehr_ensembles.parameters import Parameters

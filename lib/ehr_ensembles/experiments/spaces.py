@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ehr_ensembles.cohorts.detection import Corpus, Detection, Task
+from ehr_ensembles.cohorts.detection import Corpus, Task, Tasks
 from ehr_ensembles.compute.parallel import Workers
 from ehr_ensembles.data.records import WORD
 from ehr_ensembles.models.embedding import EventVectors
@@ -40,7 +40,7 @@ class Spaces:
         return EventVectors(np.concatenate(blocks, axis=1), types)
 
 
-def train_spaces(study: Detection, pool: Sequence[tuple[int, int]] | None = None) -> Spaces:
+def train_spaces(study: Tasks, pool: Sequence[tuple[int, int]] | None = None) -> Spaces:
     """Train a space per event type and member of `pool`, a window and a seed; by default, the study's windows."""
     corpus, parameters = study.corpus, study.parameters
     members = pool or [(window, parameters.seed) for window in parameters.windows]

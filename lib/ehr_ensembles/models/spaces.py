@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.models.embedding import EventVectors
 from ehr_ensembles.models.word2vec import sequences_of, train_space
+from ehr_ensembles.spellings import spelling
 
 
 class SemanticSpaces(TransformerMixin, BaseEstimator):
@@ -30,7 +32,8 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
     epochs
         Passes over the corpus.
     exclude
-        Codes to leave out of the corpus and the features, such as the target to detect.
+        Codes to leave out of the corpus and the features, such as the target to detect. Their other
+        spellings go too, and one that no event has is refused.
     unit_length
         Scale each type's summed vector to length one. The paper does not.
     n_jobs
@@ -74,7 +77,7 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
 
     def fit(self, events: pd.DataFrame, y: None = None) -> Self:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        events = events[~events["code"].isin([self.exclude] if isinstance(self.exclude, str) else self.exclude)]
+        events = events[~events["code"].isin(self._excluded(events["code"]))]
         kinds = events.groupby(["type", "code"], observed=True)
         found = pd.MultiIndex.from_frame(kinds.size().index.to_frame().astype("str"))
         self.codes_ = found.sort_values()
@@ -92,6 +95,22 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         )
         self.vectors_ = EventVectors(np.concatenate(spaces).reshape(len(self.windows), len(types), -1), types)
         return self
+
+    def _excluded(self, codes: pd.Series) -> list[str]:
+        """The codes in `exclude`, in every spelling and vocabulary. A misspelt one would leave the target in."""
+        known = codes.astype("category").cat.categories
+        spellings = pd.Series([spelling(str(code).split(":")[-1]).casefold() for code in known], known)
+        excluded = []
+        for code in [self.exclude] if isinstance(self.exclude, str) else self.exclude:
+            same = spellings == spelling(str(code).split(":")[-1]).casefold()
+            if not any(character.isdigit() for character in str(code)):
+                same &= known == code  # a word of the notes that names the target stays, as in the book
+            if not same.any():
+                raise DataError(
+                    f"exclude: {code!r} is no code of the events.{did_you_mean(str(code), map(str, known))}"
+                )
+            excluded += list(known[same])
+        return excluded
 
     def count(self, events: pd.DataFrame) -> sparse.csr_array:
         """Counts of the known codes, one row per episode in ascending order of `episode_id`."""

@@ -13,13 +13,15 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from ehr_ensembles.data.records import Records, SetAside
-from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.cohorts.cohort import Cohort
+from ehr_ensembles.cohorts.detection import Tasks
+from ehr_ensembles.data.records import Caution, Records
+from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.evaluation.claims import Finding
-from ehr_ensembles.parameters import Parameters, Part, resolve
-from ehr_ensembles.report import markup, theme
+from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters, Part, resolve, rounding_unit
+from ehr_ensembles.report import markup, study, theme
 from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL
-from ehr_ensembles.report.disclosure import protect, rounding_unit, write_csv
+from ehr_ensembles.report.disclosure import protect, write_csv
 
 RESULTS_VARIABLE = "EHR_ENSEMBLES_RESULTS"
 
@@ -52,7 +54,7 @@ class Chapter:
     def load(self, part: Part, settings: Sequence[str] = (), source: str | None = None) -> Records:
         """Read the source of a part, and say on the page which data and settings make it."""
         p = self.parameters
-        records = load_cached(source or p.source_for(part), p.read_options())
+        records = load_for(p.for_other_source(), source) if source else load_for(p, p.source_for(part))
         about = records.source
         values = "; ".join(f"{name.replace('_', ' ')} {_plain(getattr(p, name))}" for name in ("seed", *settings))
         rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
@@ -66,11 +68,37 @@ class Chapter:
         self.save("sources", pd.DataFrame(self._sources.values()))
         return records
 
-    def set_aside(self, rows: Sequence[SetAside]) -> None:
-        """Count the rows of input that were not read, by cause."""
-        if rows:
-            table = pd.DataFrame({"cause": row.cause, "n_rows": row.count} for row in rows)
-            self.table(table.groupby("cause", as_index=False).sum(), "Rows of input set aside.", "set_aside")
+    def study(self, defined: Cohort | Tasks, sample: Cohort | None = None, *, folded: bool = True) -> None:
+        """Say what the code sets matched, who is in the study, and all that should give its reader pause."""
+        if isinstance(defined, Cohort):
+            self.table(study.definition(defined), "The study.", "study", folded)
+        if defined.matches:
+            self.table(study.matched_types(defined.matches), "What each code set matched.", "matched_types", folded)
+            caption = "The matched codes that enough patients have."
+            self.table(study.matched_codes(defined.matches), caption, "matched_codes", folded=True)
+        if isinstance(defined, Cohort):
+            self.table(study.flow(defined, sample), "Who was left out, and why.", "cohort_flow", folded)
+            if len(years := study.prevalence_by_year(defined, self.parameters.min_patients)):
+                caption = "The prevalence of the outcome by year. A jump may mean that recording changed."
+                self.table(years, caption, "prevalence_by_year", folded)
+        features = study.cohort_features(defined) if isinstance(defined, Cohort) else study.task_features(defined)
+        self.table(features, "The features, by type.", "features", folded)
+        if defined.set_aside:
+            table = pd.DataFrame({"cause": rows.cause, "n_rows": rows.count} for rows in defined.set_aside)
+            self.table(table.groupby("cause", as_index=False).sum(), "Rows of input set aside.", "set_aside", folded)
+        self._cautions(defined.cautions)
+        self.leaks(defined.likely_leaks(), folded=isinstance(defined, Tasks))
+
+    def _cautions(self, cautions: Sequence[Caution]) -> None:
+        counts: dict[str, int] = {}
+        for caution in cautions:
+            counts[caution.text] = counts.get(caution.text, 0) + (caution.count or 0)
+        table = pd.DataFrame(counts.items(), columns=["caution", "n_concerned"])
+        if counts:
+            self.save("cautions", table)
+        for text, count in self._protect(table).to_numpy():
+            number = f" ({count:,})" if isinstance(count, int) else f" ({count})"
+            self._show(markup.paragraph(f"{text}{number if counts[text] else ''}.", "caution"))
 
     def save(self, name: str, table: pd.DataFrame) -> None:
         protected = self._protect(table)
@@ -104,7 +132,7 @@ class Chapter:
         """Flag the codes that alone almost determine a label."""
         self.save(save_as, table)
         if table.empty:
-            self.say("No single code almost determines the label.")
+            self.say("No single code, nor the number of events, almost determines the label.")
             return
         warning = (
             "Likely leak: some codes alone almost determine the label. Check whether they would be known when "
@@ -145,7 +173,8 @@ class Chapter:
         self._show(f'<div class="recap"><p>On these data:</p><ul>{items}</ul></div>')
 
     def _protect(self, table: pd.DataFrame) -> pd.DataFrame:
-        return protect(table, self.parameters.min_patients)
+        is_open = self.parameters.data in (None, *BUILT_IN_SOURCES)
+        return protect(table, self.parameters.min_patients, show_words=is_open)
 
     @staticmethod
     def _show(html: str) -> None:

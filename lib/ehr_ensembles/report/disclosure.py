@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ehr_ensembles.data.records import WORD
+from ehr_ensembles.parameters import rounding_unit
+
 PATIENT_LEVEL = {
     "patient_id",
     "patient",
@@ -18,25 +21,29 @@ PATIENT_LEVEL = {
     "death",
 }
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+HIDDEN_WORD = "(a word of the notes)"
 
 
-def rounding_unit(threshold: int) -> int:
-    return 10 * -(-(threshold - 1) // 10)
-
-
-def protect(table: pd.DataFrame, threshold: int) -> pd.DataFrame:
+def protect(table: pd.DataFrame, threshold: int, *, show_words: bool = False) -> pd.DataFrame:
     """The table as it may leave the enclave.
 
     A column whose name starts with `n_` counts patients or their records. Counts under `threshold` read
     "<11". All others are rounded, in every table, so that no sum or difference gives a hidden one back.
-    Rows that name a code of too few patients are dropped.
+    Rows that name a code or type of too few patients are dropped. A word of the notes may be a name, however
+    many patients share it, so only open data have `show_words`.
     """
     if identifying := PATIENT_LEVEL.intersection(map(str, table.columns)):
         raise ValueError(f"A table with the column {min(identifying)!r} is patient-level and cannot be shown.")
-    if "code" in table:
-        if "n_patients" not in table:
-            raise ValueError("A table that names codes needs the column 'n_patients'.")
+    if "code" in table and not {"type", "n_patients"} <= set(table):
+        raise ValueError("A table that names codes needs the columns 'type' and 'n_patients'.")
+    if "type" in table:
         table = table[table["n_patients"] >= threshold]
+    if "code" in table and not show_words:
+        is_word = table["type"] == WORD
+        hidden_text = {"code": HIDDEN_WORD, "description": ""}
+        table = table.assign(
+            **{name: table[name].mask(is_word, text) for name, text in hidden_text.items() if name in table}
+        )
     few_patients = table["n_patients"].between(1, threshold - 1) if "n_patients" in table else False
     unit, protected = rounding_unit(threshold), {}
     for name in table.columns:

@@ -68,6 +68,8 @@ def _formatter(column: str) -> Callable[[Any], str]:
             return p_value(value)
         if column in ("points", "pearson_r"):
             return _minus(f"{value:+.2f}")
+        if column == "prevalence":
+            return f"{100 * value:.2g}%"
         if column in ("chosen_in", "accuracy_alone"):
             return f"{value:.0%}"
         if isinstance(value, int):

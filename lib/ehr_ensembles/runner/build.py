@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ehr_ensembles.cohorts.detection import define_tasks
-from ehr_ensembles.cohorts.prediction import define_cohort
+from ehr_ensembles.cohorts.define import define_cohort, define_tasks
 from ehr_ensembles.compute.cache import private_folder
 from ehr_ensembles.compute.parallel import connect
-from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.parameters import Parameters
 from ehr_ensembles.runner.contents import NOTEBOOKS
 from ehr_ensembles.runner.execute import execute, private_kernel
@@ -62,7 +61,7 @@ def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> dict[str,
         connect(parameters.scheduler).close()
     fingerprints = {}
     for part in dict.fromkeys(filter(None, map(NOTEBOOKS.get, notebooks))):
-        records = load_cached(parameters.source_for(part), parameters.read_options())
+        records = load_for(parameters, parameters.source_for(part))
         fingerprints[str(part)] = data_fingerprint(records)
         if part == "detection":
             define_tasks(records, parameters)
@@ -72,7 +71,7 @@ def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> dict[str,
             if "better_panels" in notebooks:
                 cohort.later_years().balanced()
     if "better_forests" in notebooks and (second := parameters.second_source()):
-        records = load_cached(second, parameters.read_options())
+        records = load_for(parameters.for_other_source(), second)
         fingerprints["second"] = data_fingerprint(records)
         define_tasks(records, parameters.for_other_source())
     return fingerprints

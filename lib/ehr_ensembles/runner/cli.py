@@ -72,12 +72,11 @@ def _build(options: argparse.Namespace) -> None:
 
 
 def _describe(options: argparse.Namespace) -> None:
-    """Say how a source is read. The counts are exact, so keep the output inside the enclave."""
+    """Say how a source is read, and what a build would study. The counts are exact: keep them in the enclave."""
     parameters = _parameters(options)
-    from ehr_ensembles.data.describe import describe
-    from ehr_ensembles.data.sources import load_cached
+    from ehr_ensembles.runner.dry_run import dry_run
 
-    print(describe(load_cached(str(parameters.data), parameters.read_options())))
+    dry_run(parameters)
 
 
 def _read(options: argparse.Namespace) -> None:

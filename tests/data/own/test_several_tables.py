@@ -19,8 +19,8 @@ def test_untimed_codes_take_their_episodes_end(write):
         2,open,2020-04-01 10:00,
         """
     records = load(path, episode_table=write(stays, "stays.csv"))
-    # The second stay ends on the day it began, and its code cannot be known before it began.
-    assert times(records) == ["2020-01-09", "2020-02-01 14:00:00", "2020-03-05"]
+    assert times(records) == ["2020-01-09", "2020-02-01", "2020-03-05"]
+    assert records.events["time_is_date"].all()
     assert set_aside(records) == {"no time, and no end of its episode to take": (5, 6, 7)}
 
 

@@ -132,8 +132,11 @@ def test_the_meds_sample(open_data):
     rows = pd.concat(pd.read_parquet(path) for path in folder.glob("data/*/*.parquet"))
     facts = rows["code"].str.match("GENDER|MEDS_")
     records = load(folder)
-    assert (len(rows), len(records.patients), records.set_aside) == (112_174, 20, ())
-    assert Counter(codes(records)) == Counter(rows.loc[~facts, "code"])
+    deaths = rows[rows["code"] == "MEDS_DEATH"].set_index("subject_id")["time"]
+    late = rows["time"].dt.normalize() > rows["subject_id"].map(deaths)
+    assert (len(rows), len(records.patients)) == (112_174, 20)
+    assert sum(rows.count for rows in records.set_aside) == late.sum() > 0
+    assert Counter(codes(records)) == Counter(rows.loc[~facts & ~late, "code"])
     assert records.patients[["birth", "sex", "death"]].count().sum() == facts.sum()
 
 
@@ -146,7 +149,7 @@ def test_the_omop_sample(open_data):
     tables = {"condition_occurrence": "diagnosis", "drug_exposure": "drug", "measurement": "measurement"}
     expected = Counter(
         (row["person_id"], kind, row[name.split("_")[0] + "_concept_id"])
-        for name, kind in (tables | {"procedure_occurrence": "procedure"}).items()
+        for name, kind in (tables | {"procedure_occurrence": "procedure", "observation": "observation"}).items()
         for row in rows(name)
     )
     assert Counter(records.events[["patient_id", "type", "code"]].itertuples(index=False, name=None)) == expected

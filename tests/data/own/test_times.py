@@ -19,7 +19,7 @@ def load_times(write):
 
 def moments(seed):
     draw = random.Random(seed)
-    return [datetime(1990, 1, 1) + timedelta(minutes=draw.randrange(20_000_000)) for _ in range(60)]
+    return [datetime(1990, 1, 1) + timedelta(minutes=draw.randrange(18_000_000)) for _ in range(60)]
 
 
 @pytest.mark.parametrize(

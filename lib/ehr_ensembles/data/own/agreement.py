@@ -2,26 +2,43 @@
 
 from itertools import combinations
 
+import pandas as pd
+
 from ehr_ensembles.data.own.table import Reading
+from ehr_ensembles.data.own.times import OFFSETS, check_clocks
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.errors import DataError
 
 
-def clocks_of(reading: Reading) -> frozenset[str]:
-    kinds = {"UTC offset" for column in reading.time_columns if column.has_offsets}
-    return frozenset(kinds | {"local" for column in reading.time_columns if column.has_local_clocks})
-
-
-def check_fit(file: str, patients: set[str], reading: Reading, records: Records) -> None:
-    """Refuse a file that was read apart from the records, if it disagrees with them."""
+def check_fit(file: str, labels: pd.DataFrame, reading: Reading, records: Records) -> None:
+    """Refuse labels that were read apart from the records, if they disagree with them."""
     known = {"The source": set(records.patients.index)}
-    check_spelling(known | {file: patients}, "patient_id")
-    check_overlap(known, {file: patients})
-    if len(clocks_of(reading) | records.clocks) > 1 and reading.options.time_zone is None:
-        raise DataError(
-            f"Of {file} and the events, one has times with an offset from UTC and the other has not. "
-            "Set `time_zone` to the zone of those without, such as Europe/London."
-        )
+    labelled = {file: set(labels["patient_id"])}
+    check_spelling(known | labelled, "patient_id")
+    check_overlap(known, labelled)
+    clocks = {**records.clocks, **reading.clocks}
+    if (
+        OFFSETS in clocks
+        and not reading.options.time_zone
+        and _zone_matters(labels, records, OFFSETS in reading.clocks)
+    ):
+        check_clocks(clocks, reading.options.time_zone)
+
+
+def _zone_matters(labels: pd.DataFrame, records: Records, labels_have_offsets: bool) -> bool:
+    """Whether any event that a zone would move against the prediction times lies within two days of one."""
+    events = records.events
+    movable = events.loc[labels_have_offsets | ~events["time_is_date"], ["patient_id", "time"]].dropna()
+    nearest = pd.merge_asof(
+        labels.dropna(subset="prediction_time").sort_values("prediction_time"),
+        movable.astype({"patient_id": "str"}).sort_values("time"),
+        left_on="prediction_time",
+        right_on="time",
+        by="patient_id",
+        direction="nearest",
+        tolerance=pd.Timedelta(days=2),
+    )
+    return bool(nearest["time"].notna().any())
 
 
 def check_spelling(ids: dict[str, set[str]], column: str) -> None:
@@ -47,4 +64,4 @@ def check_overlap(events: dict[str, set[str]], beside: dict[str, set[str]]) -> N
 
 
 def _bare(name: str) -> str:
-    return name.removesuffix(".0").lstrip("0")
+    return name.lstrip("0")

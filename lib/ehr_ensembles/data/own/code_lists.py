@@ -9,7 +9,7 @@ from ehr_ensembles.data.own.delimited import SEPARATORS, open_text, split
 from ehr_ensembles.data.own.files import check_files
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
 from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, read_table
-from ehr_ensembles.data.own.texts import tidy
+from ehr_ensembles.data.own.texts import ROUNDED_NUMBER, tidy
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
 
@@ -66,5 +66,7 @@ def _from_lines(lines: list[str], file: str) -> list[str]:
                 f"{file}, row {number} has several columns, and none is headed 'code'. Add that heading or "
                 "set `code_list_column`; quote a code that holds a comma."
             )
+        if re.fullmatch(ROUNDED_NUMBER, line.strip('"')):
+            raise DataError(f"{file}, row {number}: a spreadsheet has rounded a code to {line}. Export it as text.")
         codes.append(quoted[1].replace('""', '"') if quoted else line)
     return tidy(pd.Series(codes, dtype="str")).dropna().tolist()

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from ehr_ensembles.data.own.categories import constant, recoded
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
-from ehr_ensembles.data.own.parts import Parts
+from ehr_ensembles.data.own.parts import NO_DATE, Parts
 from ehr_ensembles.data.own.table import Table, read_table
-from ehr_ensembles.data.own.texts import keywords
+from ehr_ensembles.data.own.texts import keywords, tidy
+from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable
 
@@ -27,7 +28,10 @@ COLUMNS = {
     "vocabulary": VOCABULARY,
     "description": Column("prose"),
     "text": Column("note", ("note_text",)),
+    "end": Column("time", ("end_date", "end_time", "discharged", "discharge_date", "discharge_time", "disch_time")),
 }
+CODE = r"[A-Za-z]{0,2}\d[\w.]{2,}"
+SEVERAL_CODES = rf"{CODE}(?:[\s,;|]+{CODE})+[,;|]?"
 
 
 def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
@@ -35,7 +39,16 @@ def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
     fixed = {"type": saved.type, "vocabulary": saved.vocabulary, "code": saved.code}
     fixed = {name: value for name, value in fixed.items() if value}
     wanted = Wanted(COLUMNS, option).named(options.columns, saved.columns).without(*fixed)
+    if not saved.outcomes_only:
+        wanted = wanted.without("end")
     table = read_table(parts.reading, saved, wanted, exact_times=False)
+    if "code" in table.rows:
+        _split_codes(table, options.code_separator if saved.code_separator is None else saved.code_separator)
+    elif saved.code and "time" in table.rows:
+        # In a column such as the date of death, a blank says that nothing happened.
+        table.set_aside(real_times(table.rows["time"]).isna(), NO_DATE)
+    if saved.coded_at_discharge is not None:
+        table.rows["at_discharge"] = pd.Series(saved.coded_at_discharge, table.rows.index, "boolean")
     for name, value in fixed.items():
         table.rows[name] = constant(value, table.rows.index)
     if "code" not in table.rows and "text" not in table.rows:
@@ -50,6 +63,22 @@ def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
         )
     add_events(parts, table, saved.placeholders, outcomes_only=saved.outcomes_only)
     return table
+
+
+def _split_codes(table: Table, separator: str | None) -> None:
+    """Make a row of each code in a cell that lists several."""
+    cells = table.rows["code"]
+    if separator is None:
+        several = cells.cat.categories[cells.cat.categories.str.fullmatch(SEVERAL_CODES)]
+        if len(several):
+            raise DataError(
+                f"{table.file}, row {(cells == several[0]).idxmax()}: {several[0]!r} looks like several codes. "
+                'Set `code_separator` to what parts them, such as ",", or to "" if it is one code.'
+            )
+    elif separator:
+        codes = tidy(cells.astype("str").str.split(separator, regex=False).explode().astype("str"))
+        codes = codes[codes.notna() | ~codes.index.duplicated()]
+        table.rows = table.rows.loc[codes.index].assign(code=codes.astype("category").array)
 
 
 def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *, outcomes_only: bool = False) -> None:
@@ -67,7 +96,7 @@ def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *
     if "text" in table.rows:
         text = table.rows.pop("text")
         is_note = text.notna() & ~table.rows["is_outcome"]
-        context = [name for name in ("patient_id", "time", "episode_id") if name in table.rows]
+        context = [name for name in ("patient_id", "time", "time_is_date", "episode_id") if name in table.rows]
         notes = Table(table.file, table.rows.loc[is_note, context].assign(text=text[is_note]), parts.reading)
         notes.set_aside(notes.rows["text"].str.strip().isin(placeholders), "a placeholder for a note")
         has_words = pc.match_substring_regex(pa.array(notes.rows["text"], pa.large_string()), r"\pL")
@@ -77,17 +106,18 @@ def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *
     table.set_aside(table.rows["code"].isna(), "no code")
     table.set_aside(table.rows["code"].isin(placeholders), "a placeholder code")
     outcomes = table.take(table.rows["is_outcome"])
+    outcomes.rows["type"] = recoded(outcomes.rows["type"], lambda types: types.mask(types == UNTYPED))
     parts.outcomes.append(outcomes)
     del table.rows["is_outcome"]
     table.set_aside(table.rows["type"].isna(), "no event type")
     if "description" in table.rows:
-        entry = [name for name in ("code", "type", "vocabulary", "description") if name in table.rows]
-        parts.dictionary.append(_distinct(table.rows[entry]))
+        parts.dictionary.append(descriptions_in(table.rows))
         del table.rows["description"]
     parts.events.append(table)
 
 
-def _distinct(rows: pd.DataFrame, step: int = 2_000_000) -> pd.DataFrame:
-    """`drop_duplicates`, in steps that keep its working memory small."""
-    steps = [rows.iloc[first : first + step].drop_duplicates() for first in range(0, len(rows) + 1, step)]
-    return pd.concat(steps).drop_duplicates()
+def descriptions_in(rows: pd.DataFrame) -> pd.DataFrame:
+    """The descriptions in patients' own rows, and how many patients have each: one may be free text."""
+    entry = [name for name in ("code", "type", "vocabulary", "description") if name in rows]
+    patients = rows.groupby(entry, observed=True, dropna=False)["patient_id"].nunique()
+    return patients.reset_index(name="described_in")

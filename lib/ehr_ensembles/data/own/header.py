@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from ehr_ensembles.errors import DataError, did_you_mean
 
 HEADER_WITHIN_ROWS = 100
-Kind = Literal["id", "code", "verbatim", "name", "time", "clock", "birth", "prose", "note"]
+Kind = Literal["id", "code", "verbatim", "name", "time", "moment", "clock", "birth", "prose", "note"]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ from ehr_ensembles.data.assemble import conform_labels
 from ehr_ensembles.data.own.agreement import check_fit
 from ehr_ensembles.data.own.files import tables_under
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
-from ehr_ensembles.data.own.table import Reading, read_table
+from ehr_ensembles.data.own.table import Reading, Table, read_table
 from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.data.own.times import real_times
 from ehr_ensembles.data.records import Records, SetAside
@@ -45,7 +46,7 @@ def read_labels(
             f"{path.name} holds no true or false label with a patient and a prediction time. Export it again."
         )
     if records:
-        check_fit(path.name, set(labels["patient_id"]), reading, records)
+        check_fit(path.name, labels, reading, records)
     return labels, tuple(reading.set_aside)
 
 
@@ -65,7 +66,7 @@ def labels_in(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
     for file, rows in labels[repeated].groupby("file"):
         reading.count(str(file), "a repeated label", rows.index.get_level_values("row").to_numpy())
     labels = labels[~repeated]
-    conflicts = labels.index[labels.drop(columns="label").duplicated()]
+    conflicts = labels.index[labels.filter(["patient_id", "prediction_time"]).duplicated()]
     if len(conflicts):
         file, row = conflicts[0]
         raise DataError(f"{file}, row {row}: an earlier row has another label for this patient and time. Keep one.")
@@ -76,6 +77,8 @@ def _read_shard(path: Path, reading: Reading) -> tuple[str, pd.DataFrame]:
     wanted = Wanted(COLUMNS, "label_columns").named(reading.options.label_columns)
     table = read_table(reading, TableFile(file=path.absolute()), wanted)
     if "prediction_time" in table.rows:
+        if reading.options.time_zone and table.rows["prediction_time_is_date"].nunique() == 2:
+            _take_earlier_reading(table, path, wanted)
         # Left in, such a row would be predicted from the whole record.
         table.set_aside(real_times(table.rows["prediction_time"]).isna(), "no prediction time")
     written = table.rows["label"].astype("str")
@@ -86,3 +89,12 @@ def _read_shard(path: Path, reading: Reading) -> tuple[str, pd.DataFrame]:
             "Write labels as true and false, 1 and 0, or yes and no."
         )
     return table.file, table.rows.astype({"patient_id": "str"}).assign(label=label)
+
+
+def _take_earlier_reading(table: Table, path: Path, wanted: Wanted) -> None:
+    """Among times of day, midnight with an offset may be a date or a moment. The earlier reading cannot leak."""
+    as_moments = {**wanted.columns, "prediction_time": replace(wanted.columns["prediction_time"], kind="moment")}
+    apart = Reading(table.reading.options, table.reading.folder)
+    moments = read_table(apart, TableFile(file=path.absolute()), replace(wanted, columns=as_moments)).rows
+    earlier = moments["prediction_time"] < table.rows["prediction_time"]
+    table.rows.loc[earlier] = moments.loc[earlier]

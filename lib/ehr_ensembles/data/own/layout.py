@@ -6,7 +6,7 @@ from pathlib import Path
 from ehr_ensembles.data.own.files import check_files, is_table
 from ehr_ensembles.data.own.meds import Meds
 from ehr_ensembles.data.own.omop import Omop
-from ehr_ensembles.errors import DataError
+from ehr_ensembles.errors import DataError, refuse_unused
 from ehr_ensembles.read_options import EventTable, ReadOptions
 
 
@@ -38,7 +38,15 @@ def find_layout(path: Path, options: ReadOptions) -> Layout:
                 f"person, condition_occurrence and so on); it holds {held or 'no tables'}. Give the path of "
                 "an event table, or list the event tables under `tables`."
             )
-    beside = (*tables, options.episode_table, options.dictionary_table, options.patient_table)
+    if not isinstance(standard, Omop):
+        refuse_unused(options.given("omop_codes"), "the source is no OMOP folder")
+    elif not tables:
+        refuse_unused(options.given("columns"), "OMOP names its own columns")
+    if standard and not tables:
+        refuse_unused(options.given("code_separator"), "MEDS and OMOP have one code a row")
+    if path.is_dir() or tables == options.tables:
+        refuse_unused(options.given("sheet"), "each of `tables` takes its own `sheet`")
+    beside = (*tables, options.episode_table, *options.dictionary_table, options.patient_table)
     files = (standard.files if standard else []) + [folder / table.file for table in beside if table]
     files = list(dict.fromkeys(files))
     check_files(files, options)

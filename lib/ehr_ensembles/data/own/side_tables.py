@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from ehr_ensembles.data.own.categories import recoded
+from ehr_ensembles.data.own.categories import constant, recoded
+from ehr_ensembles.data.own.events import descriptions_in
 from ehr_ensembles.data.own.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
 from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.table import Table, read_table
@@ -25,6 +27,7 @@ DICTIONARY = {
     "description": Column("prose", ("term", "name", "label", "long_title"), required=True),
     "type": TYPE,
     "vocabulary": VOCABULARY,
+    "patient_id": replace(PATIENT_ID, required=False),
 }
 PATIENTS = {
     "patient_id": PATIENT_ID,
@@ -46,12 +49,23 @@ def read_episodes(parts: Parts, saved: EpisodeTable) -> Table:
 
 
 def read_dictionary(parts: Parts, saved: DictionaryTable) -> None:
-    wanted = Wanted(DICTIONARY, "dictionary_table: columns").named(saved.columns)
+    fixed = {name: getattr(saved, name) for name in saved.given("type", "vocabulary")}
+    wanted = Wanted(DICTIONARY, "dictionary_table: columns").named(saved.columns).without(*fixed)
     table = _read_filled(parts, saved, wanted)
     table.set_aside(table.rows["code"].isna(), "no code")
-    if "type" in table.rows:
-        table.rows["type"] = recoded(table.rows["type"], keywords)
-    parts.dictionary.append(table.rows)
+    entries = table.rows.assign(**{name: constant(value, table.rows.index) for name, value in fixed.items()})
+    if "type" in entries:
+        entries["type"] = recoded(entries["type"], keywords)
+    if saved.type:
+        parts.named_types[entries["type"].iloc[0]] = "dictionary_table: type"
+    if "patient_id" in entries:
+        entries = descriptions_in(entries)
+    else:
+        # Several texts for one code were gathered from patients' rows, and any may be one patient's.
+        keys = [entries[name] for name in entries.columns.drop("description")]
+        texts = entries["description"].groupby(keys, observed=True, dropna=False).transform("nunique")
+        entries["described_in"] = np.where(texts > 1, 0, np.inf)
+    parts.dictionary.append(entries.assign(file=table.file))
 
 
 def read_patients(parts: Parts, saved: PatientTable) -> Table:
@@ -64,7 +78,7 @@ def read_patients(parts: Parts, saved: PatientTable) -> Table:
         )
     if "sex" in rows:
         rows["sex"] = _sexes(table, saved)
-    parts.patients.append(rows.filter(["patient_id", "birth", "sex", "death"]))
+    parts.patients.append(rows.filter(["patient_id", "birth", "sex", "death", "death_is_date"]))
     add_coverage(parts, Table(table.file, rows.filter(["patient_id", "start", "end"]), parts.reading))
     return table
 
@@ -73,8 +87,7 @@ def _sexes(table: Table, saved: PatientTable) -> pd.Series:
     written = recoded(table.rows["sex"], keywords)
     meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
     unknown = written[written.notna() & ~written.isin([*meaning, *NEITHER_SEX])]
-    is_default = all(getattr(saved, sex) == PatientTable.model_fields[sex].default for sex in ("female", "male"))
-    if len(unknown) and (is_default or len(unknown) == written.count()):
+    if len(unknown) and (not saved.given("female", "male") or len(unknown) == written.count()):
         raise DataError(
             f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known. "
             "Say which values are `female` and `male` under `patient_table`."
@@ -91,5 +104,7 @@ def _read_filled(parts: Parts, saved: TableFile, wanted: Wanted) -> Table:
 
 def add_coverage(parts: Parts, periods: Table) -> None:
     if "start" in periods.rows and "end" in periods.rows:
-        periods.set_aside(periods.rows["end"] < periods.rows["start"], "a period that ends before it starts")
+        periods.set_aside(
+            periods.rows["end"] < periods.rows["start"].dt.normalize(), "a period that ends before it starts"
+        )
     parts.coverage.append(periods.rows[periods.rows.filter(["start", "end"]).notna().any(axis="columns")])

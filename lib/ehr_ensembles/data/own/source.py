@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ehr_ensembles.data.own.agreement import check_overlap, check_spelling, clocks_of
+from ehr_ensembles.data.own.agreement import check_overlap, check_spelling
 from ehr_ensembles.data.own.events import read_event_table
 from ehr_ensembles.data.own.layout import find_layout
 from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.side_tables import read_dictionary, read_episodes, read_patients
 from ehr_ensembles.data.own.table import Reading, Table
 from ehr_ensembles.data.records import Records
+from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import EventTable, ReadOptions
 
 
@@ -26,14 +27,16 @@ def read(path: Path, options: ReadOptions) -> Records:
     beside = [table for table, saved in zip(files, layout.tables, strict=True) if saved.outcomes_only]
     if options.episode_table:
         beside.append(read_episodes(parts, options.episode_table))
-    if options.dictionary_table:
-        read_dictionary(parts, options.dictionary_table)
+    for dictionary in options.dictionary_table:
+        read_dictionary(parts, dictionary)
     if options.patient_table:
         beside.append(read_patients(parts, options.patient_table))
     for column in ("patient_id", "episode_id"):
         check_spelling(_ids_by_file(events + beside, column), column)
     check_overlap(_ids_by_file(events, "patient_id"), _ids_by_file(beside, "patient_id"))
-    return replace(parts.records(path.name), clocks=clocks_of(parts.reading))
+    if not parts.episodes and any(saved.coded_at_discharge for saved in layout.tables):
+        raise DataError("`coded_at_discharge` needs an `episode_table`, which says when each episode ended.")
+    return parts.records(path.name)
 
 
 def _option_of(table: EventTable, options: ReadOptions) -> str:

@@ -16,9 +16,9 @@ from ehr_ensembles.data.own.files import check_files
 from ehr_ensembles.data.own.header import Wanted
 from ehr_ensembles.data.own.parquet import open_parquet, read_parquet
 from ehr_ensembles.data.own.texts import TextColumn
-from ehr_ensembles.data.own.times import TimeColumn, with_clock
+from ehr_ensembles.data.own.times import OFFSETS, TimeColumn, check_clocks, with_clock
 from ehr_ensembles.data.own.workbook import read_workbook
-from ehr_ensembles.data.records import SetAside
+from ehr_ensembles.data.records import Caution, SetAside
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.read_options import ReadOptions, TableFile
 
@@ -35,7 +35,9 @@ class Reading:
     folder: Path
     set_aside: list[SetAside] = field(default_factory=list)
     rows_read: int = 0
-    time_columns: list[TimeColumn] = field(default_factory=list)
+    cautions: list[Caution] = field(default_factory=list)
+    clocks: dict[str, str] = field(default_factory=dict)
+    """Each kind of time that was seen, and the first place that showed it."""
 
     def count(self, file: str, cause: str, rows: Sequence[int] | np.ndarray) -> None:
         if len(rows):
@@ -75,8 +77,8 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
     texts, times = {}, {}
     for name, heading in first.headings.items():
         kind = wanted.columns[name].kind
-        if kind in ("time", "birth"):
-            times[name] = TimeColumn(file, heading, order, pattern, options.time_zone, kind == "birth")
+        if kind in ("time", "moment", "birth"):
+            times[name] = TimeColumn(file, heading, order, pattern, options.time_zone, kind)
         elif kind != "clock":
             texts[name] = TextColumn(file, heading, kind)
 
@@ -111,15 +113,17 @@ def _finish(table: Table, headings: Mapping[str, str], times: dict[str, TimeColu
     repeats = [(table.rows[name] == headings[name]).to_numpy() for name in list(table.rows)[:2]]
     is_header, bad_time = np.logical_and.reduce(repeats), np.zeros(len(index), bool)
     for name, column in times.items():
-        table.rows[name], unreadable = column.finish()
+        table.rows[name], table.rows[f"{name}_is_date"], unreadable = column.finish()
+        if OFFSETS in column.clocks and reading.options.time_zone and not column.has_bare_dates:
+            table.rows[f"{name}_is_date"] |= _are_dates_saved_in_utc(table.rows, name)
+        reading.clocks = dict.fromkeys(column.clocks, column.place) | reading.clocks
         unreadable &= ~is_header
         allowed = max(2, len(index) // 20) if not exact and table.rows[name].notna().any() else 0
         if unreadable.sum() > allowed:
             raise column.refusal(unreadable.sum())
         bad_time |= unreadable
     pa.default_memory_pool().release_unused()
-    reading.time_columns += times.values()
-    _check_zones(reading)
+    check_clocks(reading.clocks, reading.options.time_zone)
     table.set_aside(is_header, "a repeat of the header")
     table.set_aside(bad_time[~is_header], "a time that cannot be read")
     if "patient_id" in table.rows:
@@ -147,11 +151,9 @@ def _check_rows(count: int, file: str, options: ReadOptions) -> None:
         )
 
 
-def _check_zones(reading: Reading) -> None:
-    zoned = [column for column in reading.time_columns if column.has_offsets]
-    local = [column for column in reading.time_columns if column.has_local_clocks]
-    if zoned and local and reading.options.time_zone is None:
-        raise DataError(
-            f"Some times have an offset from UTC ({zoned[0].place}) and some have none ({local[0].place}). "
-            "Set `time_zone` to the zone of those without, such as Europe/London."
-        )
+def _are_dates_saved_in_utc(rows: pd.DataFrame, name: str) -> pd.Series | bool:
+    """Some exporters move a date's local midnight to UTC. Every time of its type then comes back as midnight."""
+    at_midnight = rows[name].isna() | (rows[name] == rows[name].dt.normalize())
+    if "type" in rows:
+        return at_midnight.groupby(rows["type"], observed=True, dropna=False).transform("all")
+    return bool(at_midnight.all())

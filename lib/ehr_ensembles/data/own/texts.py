@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +15,9 @@ PADDING = " \t\n\r\x00\xa0\u200b\u202f\u3000\ufeff"
 NO_CODE = ["", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "#REF!", "#VALUE!", "#NAME?"]
 # As a code, NA is sodium.
 NO_VALUE = [*NO_CODE, "NA", "N/A", "n/a", "None"]
-ROUNDED_NUMBER = r"\d([.,]\d+)?E\+\d\d"
+ROUNDED_NUMBER = r"\d([.,]\d+)?[eE]\+\d\d"
+# pandas writes a whole number as 41.0. R writes 1e+05, but only where that loses no digit.
+WHOLE_NUMBER = r"(0|[1-9]\d*)\.0+|\d(\.\d{1,3})?e\+\d\d"
 BATCHES_PER_DICTIONARY = 16
 
 
@@ -42,6 +45,8 @@ class TextColumn:
         if self.kind == "verbatim":
             return recoded(column, lambda values: values.mask(values == ""))
         column = recoded(column, lambda values: tidy(values, NO_CODE if self.kind == "code" else NO_VALUE))
+        if self.kind == "id":
+            column = recoded(column, _as_integers)
         names = column.cat.categories
         if self.kind in ("id", "code") and len(rounded := names[names.str.fullmatch(ROUNDED_NUMBER)]):
             raise DataError(
@@ -61,6 +66,11 @@ def tidy(values: pd.Series, blanks: Sequence[str] = NO_CODE) -> pd.Series:
     """Text without padding, with one spelling of each accent, and missing where it is blank."""
     values = values.str.strip(PADDING).str.replace("\xa0", " ").str.normalize("NFC")
     return values.mask(values.isin(blanks))
+
+
+def _as_integers(ids: pd.Series) -> pd.Series:
+    odd = ids.str.fullmatch(WHOLE_NUMBER)
+    return ids.mask(odd, ids[odd].map(lambda text: str(int(Decimal(text))))) if odd.any() else ids
 
 
 def keywords(values: pd.Series) -> pd.Series:

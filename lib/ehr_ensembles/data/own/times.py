@@ -26,6 +26,8 @@ CLOCK = re.compile(
     r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])\.?m\.?)?\s*"
     r"(?P<zone>(?:z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?)"
 )
+OFFSET = r"(Z|[-+]\d\d(:?\d\d)?)$"
+OFFSETS, LOCAL, DATES, CHANGES_DAY = "offsets from UTC", "local times", "dates", "times of another day in UTC"
 PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 
 
@@ -38,10 +40,13 @@ class TimeColumn:
     date_order: str | None
     time_format: str | None
     time_zone: str | None
-    is_birth: bool = False
-    has_offsets: bool = False
-    has_local_clocks: bool = False
+    kind: str = "time"
+    """In a column of the kind `moment`, not even midnight is a date."""
+    clocks: set[str] = field(default_factory=set)
+    """Which of `OFFSETS`, `LOCAL`, `DATES` and `CHANGES_DAY` the column shows."""
+    has_bare_dates: bool = False
     _readings: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    _are_dates: list[np.ndarray] = field(default_factory=list)
     _examples: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -50,17 +55,22 @@ class TimeColumn:
             self.date_order = ORDERS["dm".index(stated[1])]
 
     def add(self, values: pa.Array, rows: np.ndarray) -> None:
-        if not pa.types.is_timestamp(values.type):
-            values = _as_iso(values) if self.time_format is None else values
+        stamps = None
         if pa.types.is_timestamp(values.type):
-            values = pc.floor_temporal(values, unit="microsecond") if values.type.unit == "ns" else values
-            times = values.cast(pa.timestamp("us", values.type.tz)).cast(pa.int64()).fill_null(NO_TIME)
-            times = self._in_zone(times.to_numpy(), np.full(len(times), values.type.tz is not None))
+            stamps = (pc.local_timestamp(values), values)
+        elif self.time_format is None:
+            stamps = _as_iso(values)
+        if stamps:
+            written, universal = map(_microseconds, stamps)
+            times, is_date = self._in_zone(written, universal, np.full(len(values), stamps[1].type.tz is not None))
             self._readings.append((times, times))
+            self._are_dates.append(is_date)
             return
         encoded = pc.utf8_trim_whitespace(values).dictionary_encode()
         which = encoded.indices.to_numpy()
-        day_first, month_first = (times[which] for times in self._parse(encoded.dictionary))
+        readings = self._parse(encoded.dictionary)
+        day_first, month_first = (times[which] for times, _ in readings)
+        self._are_dates.append(np.logical_or(*(is_date for _, is_date in readings))[which])
         by_day, by_month = day_first != UNREADABLE, month_first != UNREADABLE
         kinds = {
             "day-first": by_day & ~by_month,
@@ -74,21 +84,23 @@ class TimeColumn:
                 self._examples.setdefault(kind, f"{values[at].as_py()[:40]!r} in row {rows[at]}")
         self._readings.append((day_first, day_first if (day_first == month_first).all() else month_first))
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray]:
-        """The times, and which of them were written but cannot be read."""
+    def finish(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The times, which of them are dates, and which were written but cannot be read."""
         order = ORDERS.index(self._order())
         times = np.concatenate([reading[order] for reading in self._readings])
+        is_date = np.concatenate(self._are_dates)
         self._readings.clear()
+        self._are_dates.clear()
         unreadable = times == UNREADABLE
         times[unreadable] = NO_TIME
-        return times.view("datetime64[us]"), unreadable
+        return times.view("datetime64[us]"), is_date, unreadable
 
     def refusal(self, count: int) -> DataError:
         remedy = (
             "Write dates as 2020-04-13 or 2020-04-13 08:30, or set `time_format`: a pattern such as "
             "'%d/%m/%y' for two-digit years, or spreadsheet, days or seconds for numbers."
         )
-        if self.is_birth:
+        if self.kind == "birth":
             remedy = "Write births as dates with four-digit years, or as years."
         elif re.match(r"'\d\d?:\d\d", self._examples["neither"]):
             remedy = "If the date has its own column, name both: `columns: {time: NAME, time_of_day: NAME}`."
@@ -121,56 +133,80 @@ class TimeColumn:
             )
         return proved[0] if proved else self.date_order or ORDERS[0]
 
-    def _parse(self, texts: pa.Array) -> list[np.ndarray]:
+    def _parse(self, texts: pa.Array) -> list[tuple[np.ndarray, np.ndarray]]:
         """Distinct texts as times, in each order. Days and clocks repeat, so each is parsed once."""
         parts = pc.extract_regex(texts, DAY_AND_CLOCK)
-        days = _each_distinct(parts.field("day"), _birth_day if self.is_birth else _day)
-        clock, zoned = _each_distinct(parts.field("clock"), _clock)
+        days = _each_distinct(parts.field("day"), _birth_day if self.kind == "birth" else _day)
+        clock, offset = _each_distinct(parts.field("clock"), _clock)
         blank = pc.is_in(pc.utf8_lower(texts), BLANKS).to_numpy(zero_copy_only=False)
-        stated, stated_zoned = self._in_stated_format(texts)
+        stated, stated_offset = self._in_stated_format(texts)
         fits = stated != UNREADABLE
+        offset = np.where(fits, stated_offset, offset)
+        zoned = offset != NO_TIME
         readings = []
         for day in days:
-            times = np.where((day == UNREADABLE) | (clock == UNREADABLE), UNREADABLE, day + clock)
-            times = np.where(blank, NO_TIME, np.where(fits, stated, times))
-            readings.append(self._in_zone(times, np.where(fits, stated_zoned, zoned == 1)))
+            written = np.where((day == UNREADABLE) | (clock == UNREADABLE), UNREADABLE, day + clock)
+            written = np.where(blank, NO_TIME, np.where(fits, stated, written))
+            readings.append(self._in_zone(written, written - offset * zoned, zoned))
         return readings
 
-    def _in_stated_format(self, texts: pa.Array) -> tuple[np.ndarray, bool]:
+    def _in_stated_format(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray | int]:
+        """The times as written, and their offsets from UTC."""
         pattern = self.time_format
         # Nothing says whether a birth in '25' was in 1925 or 2025.
-        if pattern is None or (self.is_birth and "%y" in pattern):
-            return np.full(len(texts), UNREADABLE), False
+        if pattern is None or (self.kind == "birth" and "%y" in pattern):
+            return np.full(len(texts), UNREADABLE), NO_TIME
         if pattern in COUNTED_FROM:
             origin, unit = COUNTED_FROM[pattern]
             numbers = pd.to_numeric(texts.to_pandas().str.replace(",", "."), errors="coerce").to_numpy(float)
             seconds = np.round(numbers * (unit / SECOND))
             fits = np.abs(seconds) < 2.6e11
-            if self.is_birth and ((numbers[fits] >= 1850) & (numbers[fits] <= 2200)).all():
+            if self.kind == "birth" and ((numbers[fits] >= 1850) & (numbers[fits] <= 2200)).all():
                 fits[:] = False  # These are years.
             times = np.where(fits, seconds, 0).astype(np.int64) * SECOND + origin
-            return np.where(fits, times, UNREADABLE), False
+            return np.where(fits, times, UNREADABLE), NO_TIME
         try:
-            parsed = pd.to_datetime(texts.to_pandas(), format=pattern, errors="coerce", utc=True)
+            universal = _by_pattern(texts, pattern)
+            if "%z" not in pattern.lower():
+                return universal, NO_TIME
+            written = _by_pattern(texts, re.sub(r"\s*%[zZ].*", "", pattern), exact=False)
         except (ValueError, re.error) as error:
             raise DataError(f"`time_format` is not a valid pattern ({error}). Correct it.") from None
-        times = parsed.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
-        return np.where(times == NO_TIME, UNREADABLE, times), "%z" in pattern.lower()
+        return np.where(universal == UNREADABLE, UNREADABLE, written), written - universal
 
-    def _in_zone(self, times: np.ndarray, zoned: np.ndarray) -> np.ndarray:
-        """Move the times that had an offset, and so are in UTC, to the stated zone."""
-        known = times > UNREADABLE
-        zoned = zoned & known
-        self.has_offsets |= bool(zoned.any())
-        self.has_local_clocks = self.has_local_clocks or bool((times[known & ~zoned] % DAY).any())
-        if self.time_zone is None or not zoned.any():
-            return times
+    def _in_zone(self, written: np.ndarray, universal: np.ndarray, zoned: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The times in the stated zone, and which are dates.
+
+        Databases stamp a date as midnight, with or without an offset. It stays that date, in any zone.
+        """
+        known = written > UNREADABLE
+        is_date = known & (written % DAY == 0) & (self.kind != "moment")
         # Open-ended periods often end in the year 9999, past which no zone can move them.
-        zoned &= times < np.datetime64("9999-01-01", "us").astype(np.int64)
-        local = pd.DatetimeIndex(times[zoned].view("datetime64[us]"), tz="UTC").tz_convert(self.time_zone)
-        times = times.copy()
-        times[zoned] = local.tz_localize(None).to_numpy().view(np.int64)
-        return times
+        moves = known & zoned & ~is_date & (written < np.datetime64("9999-01-01", "us").astype(np.int64))
+        shown = {
+            OFFSETS: moves,
+            LOCAL: known & ~zoned & ~is_date,
+            DATES: is_date & (self.kind != "birth"),
+            CHANGES_DAY: written[moves] // DAY != universal[moves] // DAY,
+        }
+        self.clocks |= {clock for clock, rows in shown.items() if rows.any()}
+        self.has_bare_dates |= bool((is_date & ~zoned).any())
+        if not moves.any():
+            return written, is_date
+        local = pd.DatetimeIndex(universal[moves].view("datetime64[us]"), tz="UTC").tz_convert(self.time_zone or "UTC")
+        times = written.copy()
+        times[moves] = local.tz_localize(None).to_numpy().view(np.int64)
+        return times, is_date
+
+
+def check_clocks(clocks: dict[str, str], time_zone: str | None) -> None:
+    """Refuse times that cannot be compared without a zone. `clocks` gives a place where each kind was seen."""
+    for first, second in ((OFFSETS, LOCAL), (CHANGES_DAY, DATES)):
+        if first in clocks and second in clocks and time_zone is None:
+            raise DataError(
+                f"There are {first} ({clocks[first]}) beside {second} ({clocks[second]}). "
+                f"Set `time_zone` to the zone of the {second}, such as Europe/London."
+            )
 
 
 def real_times(times: pd.Series) -> pd.Series:
@@ -189,15 +225,27 @@ def with_clock(days: pa.Array, clocks: pa.Array | None) -> pa.Array:
     return pc.if_else(alone, days, pc.binary_join_element_wise(days, clocks, " "))
 
 
-def _as_iso(texts: pa.Array) -> pa.Array:
-    """Timestamps if every value is ISO 8601, which Arrow reads fast; otherwise the texts."""
+def _as_iso(texts: pa.Array) -> tuple[pa.Array, pa.Array] | None:
+    """The times as written and with any offset applied, if every value is ISO 8601, which Arrow reads fast."""
     given = pc.if_else(pc.equal(texts, ""), None, texts)
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             # Failing is slow, so a few values go first.
             given[:20].cast(pa.timestamp("us", zone))
-            return given.cast(pa.timestamp("us", zone))
-    return texts
+            stamps = given.cast(pa.timestamp("us", zone))
+            written = pc.replace_substring_regex(given, OFFSET, "").cast(pa.timestamp("us")) if zone else stamps
+            return written, stamps
+    return None
+
+
+def _microseconds(stamps: pa.Array) -> np.ndarray:
+    return stamps.cast(pa.timestamp("us", stamps.type.tz), safe=False).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+
+
+def _by_pattern(texts: pa.Array, pattern: str, *, exact: bool = True) -> np.ndarray:
+    parsed = pd.to_datetime(texts.to_pandas(), format=pattern, errors="coerce", utc=True, exact=exact)
+    times = parsed.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
+    return np.where(times == NO_TIME, UNREADABLE, times)
 
 
 def _each_distinct(texts: pa.Array, parse: Callable[[str], tuple[int, int]]) -> np.ndarray:
@@ -233,13 +281,14 @@ def _midnight(words: str, pattern: str) -> int:
 
 @lru_cache(maxsize=2**17)
 def _clock(text: str) -> tuple[int, int]:
-    """The time since midnight less any offset from UTC, and whether a zone was given."""
+    """The time since midnight, and its offset from UTC if it has one."""
     if not text:
-        return 0, False
+        return 0, NO_TIME
     clock = CLOCK.fullmatch(text.lower())
     if clock is None or int(clock["hour"]) > (12 if clock["half"] else 24):
-        return UNREADABLE, False
+        return UNREADABLE, NO_TIME
     hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "p") if clock["half"] else int(clock["hour"])
     offset = (int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)) * (-1 if clock["sign"] == "-" else 1)
     seconds = float((clock["second"] or "0").replace(",", "."))
-    return (hour * 60 + int(clock["minute"]) - offset) * 60 * SECOND + round(seconds * SECOND), bool(clock["zone"])
+    since_midnight = (hour * 60 + int(clock["minute"])) * 60 * SECOND + round(seconds * SECOND)
+    return since_midnight, offset * 60 * SECOND if clock["zone"] else NO_TIME

@@ -45,7 +45,8 @@ def usefulness(precision: pd.DataFrame, decision: pd.DataFrame, prevalence: floa
         left.plot(rows["recall"], rows["precision"], "o-", color=colour(name), markersize=3, label=name)
     for name, rows in decision.groupby("model", sort=False):
         right.plot(rows["threshold"], rows["net_benefit"], "o-", color=colour(name), markersize=3)
-    thresholds = pd.Series(range(96)) / 100
+    highest = min(0.95, 1.1 * max([2 * prevalence, *decision["threshold"]]))
+    thresholds = pd.Series(range(101)) / 100 * highest
     left.axhline(prevalence, color=GREY, linestyle="--", label="act on everyone")
     right.plot(thresholds, prevalence - (1 - prevalence) * thresholds / (1 - thresholds), "--", color=GREY)
     right.axhline(0, color=INK, linewidth=0.8, label="act on no one")

@@ -1,0 +1,176 @@
+"""A prediction cohort, and the samples of it that the book scores."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ehr_ensembles.cohorts.code_sets import Match
+from ehr_ensembles.cohorts.counts import patients_per_column
+from ehr_ensembles.cohorts.folds import balanced_sample
+from ehr_ensembles.cohorts.leaks import likely_leaks
+from ehr_ensembles.data.records import Caution, SetAside
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.parameters import Parameters, rounding_unit
+
+PANEL_SIZE = 10
+
+
+class Step(NamedTuple):
+    """Those who were left out for one reason or, in the first step, those who were there to begin with."""
+
+    reason: str
+    n_patients: int
+    n_predictions: int
+
+
+@dataclass(frozen=True, repr=False)
+class Cohort:
+    """One row per prediction, and one column per code that enough of its patients have.
+
+    Attributes
+    ----------
+    rows
+        `patient_id`, `prediction_time`, `label` and `weight`: how many predictions the row stands for, since
+        those who left before their label was known have no row. Also `age`, `sex`, `year`, `n_events`, the
+        source's own `split`, and the `group` that stays on one side of every split.
+    counts
+        The sparse counts of the codes that are known at each prediction time.
+    codes
+        The columns of `counts`: `type`, `code`, `description`, `n_patients`, and whether each `is_relative` of
+        the outcome's codes.
+    subgroups
+        For each row, whether it is in each of the study's subgroups.
+    flow
+        The patients in the source, then those left out at each step.
+    matches
+        What each code set found.
+    cautions, set_aside
+        What may change the meaning of the results, and the rows of input that were not used.
+    outcome
+        What a positive label means.
+    parameters
+        The study, with its source's defaults.
+    """
+
+    rows: pd.DataFrame
+    counts: sparse.csr_array
+    codes: pd.DataFrame
+    subgroups: pd.DataFrame
+    flow: list[Step]
+    matches: list[Match]
+    cautions: list[Caution]
+    set_aside: tuple[SetAside, ...]
+    outcome: str
+    parameters: Parameters
+
+    def __repr__(self) -> str:
+        return f"<Cohort for predicting {self.outcome}>"
+
+    @property
+    def y(self) -> np.ndarray:
+        """The labels, as 0 and 1."""
+        return self.rows["label"].to_numpy(np.int64)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """For a splitter: rows of one group must stay together."""
+        return self.rows["group"].to_numpy()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The rows' weights, which any risk must use."""
+        return self.rows["weight"].to_numpy()
+
+    def likely_leaks(self) -> pd.DataFrame:
+        """What alone almost determines the label: a code, the outcome's relatives, or the number of events."""
+        return likely_leaks(
+            self.counts, self.y, self.rows["patient"].to_numpy(), self.codes, self.codes["is_relative"].to_numpy()
+        )
+
+    def has_enough(self, rows: np.ndarray) -> bool:
+        """Whether some rows have enough patients of each class for a score to be shown.
+
+        Parameters
+        ----------
+        rows
+            A mask of the rows.
+        """
+        sizes = [len(np.unique(self.groups[rows & (self.y == label)])) for label in (0, 1)]
+        return min(sizes) >= self.parameters.min_patients
+
+    def balanced(self) -> "Cohort":
+        """Equally many rows of each class, as in the paper, and a round number of them."""
+        self._check_size()
+        positive = np.flatnonzero(self.y)
+        negative = np.flatnonzero(1 - self.y)
+        size = self._round_size(min(2 * len(positive), 2 * len(negative), self.parameters.max_cohort_size))
+        sample = self.take(balanced_sample(positive, negative, size, np.random.default_rng(self.parameters.seed)))
+        sample._check_size()
+        return sample
+
+    def rounded(self) -> "Cohort":
+        """All but a few random rows, so that their number is round."""
+        self._check_size()
+        order = np.random.default_rng(self.parameters.seed).permutation(len(self.y))
+        shuffled = self.rows.iloc[order]
+        is_new = ~shuffled.duplicated(["label", "group"])
+        is_needed = is_new & (is_new.groupby(shuffled["label"]).cumsum() <= self.parameters.min_patients)
+        order = order[np.argsort(~is_needed.to_numpy(), kind="stable")]
+        return self.take(np.sort(order[: self._round_size(len(order))]))
+
+    def _round_size(self, size: int) -> int:
+        """Scores are fractions, whose denominators give the size of a sample away.
+
+        An exact size, taken from a rounded total, could give a hidden count back. A round size says no more than the
+        rounded one that is printed.
+        """
+        unit = rounding_unit(self.parameters.min_patients)
+        return max(size // unit * unit, 2 * self.parameters.min_patients)
+
+    def later_years(self) -> "Cohort":
+        """The years from `later_years_from` on; every year if that is unset."""
+        first = self.parameters.later_years_from
+        if not first:
+            return self
+        later = self.take(np.flatnonzero(self.rows["year"] >= first))
+        lost = self.rows["patient"].nunique() - later.rows["patient"].nunique()
+        step = Step(f"Before {first}", lost, len(self.y) - len(later.y))
+        return replace(later, flow=[*self.flow, step] if step.n_predictions else self.flow)
+
+    def take(self, rows: np.ndarray) -> "Cohort":
+        """These rows alone, without the codes that become too rare to name.
+
+        Parameters
+        ----------
+        rows
+            Their positions.
+        """
+        counts = self.counts[rows]
+        n_patients = patients_per_column(counts, self.rows["patient"].to_numpy()[rows])
+        columns = np.flatnonzero(n_patients >= self.parameters.min_patients)
+        return replace(
+            self,
+            rows=self.rows.iloc[rows].reset_index(drop=True),
+            counts=counts[:, columns],
+            codes=self.codes.assign(n_patients=n_patients).iloc[columns].reset_index(drop=True),
+            subgroups=self.subgroups.iloc[rows].reset_index(drop=True),
+        )
+
+    def _check_size(self) -> None:
+        needed = self.parameters.min_patients
+        sizes = [self.rows.loc[self.y == label, "group"].nunique() for label in (1, 0)]
+        if min(sizes) < needed:
+            steps = "".join(f"\n  {step.reason}: {step.n_patients}" for step in self.flow)
+            raise DataError(
+                f"The cohort has {sizes[0]} patients with the outcome and {sizes[1]} without; it needs {needed} of "
+                "each. Check `labels`, or widen `index_codes`, `outcome_codes` or `horizon_days`, or build part I "
+                f"alone with --only.{steps}"
+            )
+        if len(self.codes) < PANEL_SIZE:
+            raise DataError(
+                f"Only {len(self.codes)} codes occur in {needed} or more of the cohort's patients; choosing "
+                f"{PANEL_SIZE} needs at least that many. Widen `lookback_days` or `feature_types`."
+            )

@@ -1,0 +1,107 @@
+"""The entries of a code set, and every code that each of them could mean."""
+
+import numpy as np
+import pandas as pd
+
+from ehr_ensembles.cohorts.catalogue import KIND, Catalogue
+from ehr_ensembles.data import own
+from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.parameters import CodeSet
+from ehr_ensembles.spellings import HIERARCHICAL, dot_position, spelling
+
+TYPED, LISTED, PREFIX = "codes", "file", "prefixes"
+SPREADSHEET_DIGITS = 15
+IDENTIFIER = r"(.*/)?\d{6,}"  # too long for ICD-9: the digits of a SNOMED code say nothing of its parents
+
+
+def entries_of(code_set: CodeSet, catalogue: Catalogue) -> pd.DataFrame:
+    """One row an entry: its `text`, its `origin`, and the `vocabulary`, `spelling` and `dot` that it states."""
+    listed = own.read_code_list(code_set.file, catalogue.records.options) if code_set.file else []
+    origins = {TYPED: code_set.codes, LISTED: listed, PREFIX: code_set.prefixes}
+    vocabularies = {name.casefold(): name for name in catalogue.codes["vocabulary"].unique() if name}
+    rows = []
+    for origin, texts in origins.items():
+        for text in texts:
+            first, _, rest = text.partition(":")
+            vocabulary = vocabularies.get(first.casefold(), "") if ":" in text else ""
+            code = rest if vocabulary else text
+            rows.append((text, origin, vocabulary, spelling(code), dot_position(code)))
+    return pd.DataFrame(rows, columns=["text", "origin", "vocabulary", "spelling", "dot"])
+
+
+def candidates(what: str, code_set: CodeSet, entries: pd.DataFrame, catalogue: Catalogue) -> pd.DataFrame:
+    """One row for each `entry` and code (`number`) that it could mean; `is_sure` unless that hangs on `descendants`."""
+    codes = _of_stated_kinds(what, code_set, catalogue.codes).reset_index(names="number")
+    entries = entries.reset_index(names="entry")
+    starts = [
+        codes.assign(start=codes["spelling"].str[:length])[codes["spelling"].str.len() >= length]
+        for length in entries["spelling"].str.len().unique()
+    ]
+    pairs = pd.concat(starts).merge(entries, left_on="start", right_on="spelling", suffixes=("", "_given"))
+    is_same = pairs["spelling"] == pairs["start"]
+    # With dots in other places they are other codes, and 25.01 does not lie below 250.
+    dots_agree = (pairs["dot"] == pairs["dot_given"]) | (pairs["dot"] == 0) | (pairs["dot_given"] == 0)
+    dots_agree &= is_same | (pairs["dot"] != 2) | (pairs["dot_given"] == 2) | (pairs["start"].str.len() <= 2)
+    in_vocabulary = (pairs["vocabulary_given"] == "") | (pairs["vocabulary_given"] == pairs["vocabulary"])
+
+    is_padded = pairs["text"].str.endswith(".")
+    is_sure = is_same | (pairs["origin"] == PREFIX)
+    is_sure |= is_padded & (pairs["origin"] == TYPED) & (code_set.descendants is None)
+    ancestors = catalogue.records.ancestors
+    is_identifier = pairs["spelling"].str.fullmatch(IDENTIFIER)
+    looks_below = is_padded | (pairs["start"].map(lambda code: bool(HIERARCHICAL.search(code))).astype(bool))
+    may_be_below = (looks_below | bool(code_set.descendants)) & ~is_identifier & (ancestors is None)
+    pairs = pairs.assign(is_sure=is_sure)[dots_agree & in_vocabulary & (is_sure | may_be_below)]
+    if ancestors is not None:
+        below = entries.merge(ancestors, left_on="text", right_on="ancestor")[["entry", "origin", "code"]]
+        pairs = pd.concat([pairs, codes.merge(below.rename(columns={"code": "bare_code"})).assign(is_sure=False)])
+    if code_set.descendants:
+        _check_hierarchy(what, entries, ancestors)
+    pairs = pairs[pairs["is_sure"] | (code_set.descendants is not False)]
+    pairs = pairs.assign(is_sure=pairs["is_sure"] | bool(code_set.descendants))
+    return pairs[["entry", "origin", "number", *KIND, "is_sure"]].reset_index(drop=True)
+
+
+def _of_stated_kinds(what: str, code_set: CodeSet, codes: pd.DataFrame) -> pd.DataFrame:
+    codes = codes[codes["spelling"].notna()]
+    # An outcome such as `death` is of no kind, and so fits any.
+    fits = pd.Series(True, codes.index)
+    for column in KIND:
+        present = codes[column].str.casefold()
+        for name in getattr(code_set, column) or ():
+            if name.casefold() not in set(present):
+                known = sorted(set(codes[column]) - {""})
+                raise DataError(
+                    f"{what}: no code has the {column} {name!r}; the records have {', '.join(known) or 'none'}."
+                    + did_you_mean(name, known)
+                )
+        if stated := getattr(code_set, column):
+            fits &= present.isin([name.casefold() for name in stated]) | ((present == "") & (codes["type"] == ""))
+    return codes[fits]
+
+
+def _check_hierarchy(what: str, entries: pd.DataFrame, ancestors: pd.DataFrame | None) -> None:
+    is_identifier = entries["spelling"].str.fullmatch(IDENTIFIER) & (entries["origin"] != PREFIX)
+    if is_identifier.any() if ancestors is None else ancestors.empty:
+        raise DataError(
+            f"{what}: `descendants` needs a hierarchy, and these codes are numbers that spell none out. List "
+            "each code or, for OMOP, add the table concept_ancestor."
+        )
+
+
+def check_undamaged(what: str, unmatched: pd.Series, written: pd.Series) -> None:
+    """Refuse an entry that matches nothing only because a spreadsheet took it for a number."""
+    numbers = written[written.str.fullmatch(r"\d+(\.\d+)?")]
+    damaged = {code.lstrip("0"): code for code in numbers if code.startswith("0")}
+    for code in numbers[numbers.str.fullmatch(rf"\d{{{SPREADSHEET_DIGITS + 1},}}")]:
+        unit = 10 ** (len(code) - SPREADSHEET_DIGITS)
+        damaged |= {str((int(code) + extra) // unit * unit): code for extra in (0, unit // 2)}
+    for entry in unmatched[unmatched.isin(damaged.keys() - set(written))]:
+        raise DataError(
+            f"{what}: {entry!r} matches no code, but is what a spreadsheet makes of the records' {damaged[entry]!r}. "
+            "Export the list again with its codes as text, or delete the entry."
+        )
+
+
+def as_mask(pairs: pd.DataFrame, catalogue: Catalogue) -> np.ndarray:
+    return catalogue.codes.index.isin(pairs["number"])
