@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import stat
@@ -10,9 +11,10 @@ import pytest
 from scipy import sparse
 
 from ehr_ensembles import DiverseForestClassifier
-from ehr_ensembles.compute import digests
-from ehr_ensembles.compute.cache import cache_root, cached
-from ehr_ensembles.compute.digests import PACKAGE, code_digest, digest, imported_by, sources_digest
+from ehr_ensembles.compute import keys, sources
+from ehr_ensembles.compute.cache import Shelf, cache_root, cached
+from ehr_ensembles.compute.digests import PACKAGE, digest, sources_digest
+from ehr_ensembles.compute.sources import imported_by
 from ehr_ensembles.data.sources import load_cached
 from ehr_ensembles.read_options import ReadOptions
 
@@ -75,7 +77,7 @@ def test_edited_code_is_run_again(start, tmp_path):
 def test_an_edited_helper_counts_but_a_comment_does_not(tmp_path, monkeypatch):
     package = tmp_path / "ehr_ensembles"
     package.mkdir()
-    monkeypatch.setattr(digests, "PACKAGE", package)
+    monkeypatch.setattr(sources, "PACKAGE", package)
     (package / "job.py").write_text("def job():\n    from ehr_ensembles.helper import RATE\n")
     found = []
     for helper in (
@@ -90,15 +92,15 @@ def test_an_edited_helper_counts_but_a_comment_does_not(tmp_path, monkeypatch):
 
 
 def test_a_forests_key_covers_the_tree_kernel_but_not_the_report():
-    modules = imported_by([PACKAGE / "models" / "forest.py", *(PACKAGE / "experiments").glob("*.py")])
+    modules = imported_by([PACKAGE / "models" / "forest.py", *(PACKAGE / "evaluation").glob("*.py")])
     assert PACKAGE / "models" / "trees.py" in imported_by([PACKAGE / "models" / "forest.py"])
     assert not any("report" in path.relative_to(PACKAGE).parts for path in modules)
 
 
 def test_another_library_version_changes_every_key(monkeypatch):
-    before = code_digest(DiverseForestClassifier)
-    monkeypatch.setattr(digests, "library_versions", lambda: {"numpy": "0.1"})
-    assert code_digest(DiverseForestClassifier) != before
+    before = Shelf(abs).key((1,)).name
+    monkeypatch.setattr(keys, "library_versions", lambda: {"numpy": "0.1"})
+    assert Shelf(abs).key((1,)).name != before
 
 
 def test_digests_tell_content_apart():
@@ -126,3 +128,41 @@ def test_the_cache_is_private_and_survives_a_cut_entry(tmp_path, monkeypatch):
     assert {stat.S_IMODE(folder.stat().st_mode) for folder in (cache_root(), entry.parent)} == {0o700}
     entry.write_bytes(entry.read_bytes()[:10])
     assert cached(digest, "x") == digest("x")
+
+
+class FillsTheDisk:
+    def __reduce__(self):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_full_disk_leaves_no_partial_file_and_names_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+    shelf = Shelf(abs)
+    with pytest.raises(OSError, match="No space") as raised:
+        shelf.put(shelf.key((1,)), [np.zeros(100_000), FillsTheDisk()])
+    assert (raised.value.errno, raised.value.filename) == (errno.ENOSPC, str(cache_root()))
+    assert list(shelf.folder.iterdir()) == []
+
+
+SLOW_TO_SAVE = """
+from ehr_ensembles.compute.cache import cached
+
+class Slow:
+    def __reduce__(self):
+        print("writing", flush=True)
+        input()
+
+cached(Slow)
+"""
+
+
+def test_a_later_run_removes_a_killed_runs_partial_file_but_not_a_living_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+    later_run = [sys.executable, "-c", "from ehr_ensembles.compute.cache import Shelf; Shelf(abs)"]
+    with subprocess.Popen([sys.executable, "-c", SLOW_TO_SAVE], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        subprocess.run(later_run, check=True)
+        [partial] = (cache_root() / "results").iterdir()
+        run.kill()
+    subprocess.run(later_run, check=True)
+    assert not partial.exists()

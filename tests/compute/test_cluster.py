@@ -5,26 +5,29 @@ import signal
 import threading
 import time
 
-import pandas as pd
+import numpy as np
 import pytest
 from tests.builds import command
 
-from ehr_ensembles import define_tasks
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, strategy
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles import DataError, DiverseForestClassifier
+from ehr_ensembles.compute import parallel
+from ehr_ensembles.compute.parallel import Workers
+from ehr_ensembles.models import selection
 
 distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture
-def scores(simulation, tmp_path_factory, monkeypatch):
+def scores(notebook, tmp_path_factory, monkeypatch, caplog):
+    X = np.random.default_rng(0).normal(size=(200, 20))
+    predict = notebook("predict = lambda model, X: model.fit(X, X[:, :5].sum(axis=1) > 0).predict_proba(-X)")["predict"]
+
     def run(**where):
         monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path_factory.mktemp("cache")))
-        study = define_tasks(simulation.records, resolve(profile="smoke", **where))
-        spaces = train_spaces(study)
-        return cross_validate(study, {name: strategy(name, study, spaces) for name in STRATEGIES})
+        calls = [(DiverseForestClassifier(n_estimators=100, random_state=seed), X) for seed in range(30)]
+        results = Workers(**where).map(predict, calls, "test")
+        assert "in this process" not in caplog.text
+        return results
 
     return run
 
@@ -41,7 +44,7 @@ def cluster(tmp_path, monkeypatch):
 
 def test_jobs_and_a_cluster_give_the_local_numbers_even_when_a_worker_is_killed(scores, cluster):
     expected = scores(jobs=1)
-    pd.testing.assert_frame_equal(scores(jobs=2), expected, check_exact=True)
+    np.testing.assert_array_equal(scores(jobs=2), expected)
 
     # Not the default client: a user's process has none to fall back on.
     with distributed.Client(cluster, set_as_default=False) as client:
@@ -56,10 +59,21 @@ def test_jobs_and_a_cluster_give_the_local_numbers_even_when_a_worker_is_killed(
 
         killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
         killer.start()
-        pd.testing.assert_frame_equal(scores(scheduler=cluster.scheduler_address), expected, check_exact=True)
+        np.testing.assert_array_equal(scores(scheduler=cluster.scheduler_address), expected)
         killer.join()
         assert killed
-        pd.testing.assert_frame_equal(scores(scheduler=cluster.scheduler_address), expected, check_exact=True)
+        np.testing.assert_array_equal(scores(scheduler=cluster.scheduler_address), expected)
+
+
+def test_a_changed_library_counts_and_another_installation_is_refused(cluster, stored, monkeypatch):
+    workers = Workers(scheduler=cluster.scheduler_address)
+    with monkeypatch.context() as patch:
+        patch.setattr(selection, "ranking", np.argsort)
+        assert workers.map(selection.top_k, [(np.arange(3), 1)], "test") == [0]
+    assert workers.map(selection.top_k, [(np.arange(3), 1)], "test") == [2]
+    monkeypatch.setattr(parallel, "installation", lambda modules: "another")
+    with pytest.raises(DataError, match="other versions"):
+        workers.map(selection.top_k, [(np.arange(4), 1)], "test")
 
 
 def test_the_command_builds_on_a_cluster(cluster, tmp_path):

@@ -1,24 +1,30 @@
-"""Results on disk, keyed by data content, parameters and code. They derive from patients: keep them private."""
+"""Results on disk, keyed by data content, parameters and code. They derive from patients: keep them private.
 
-import inspect
+The cache never answers for code or data other than its own. What it cannot key, it computes without storing.
+"""
+
+import logging
 import os
-import pickle
 import tempfile
-import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import platformdirs
+from filelock import FileLock
 
-from ehr_ensembles.compute.digests import PACKAGE, code_digest, digest, imported_by
+from ehr_ensembles.compute.content import Unkeyable
+from ehr_ensembles.compute.keys import Key, Keys
 
 Result = TypeVar("Result")
 MISSING: Any = object()
-_IMPORTED_AT = time.time()
 
 
 def cache_root() -> Path:
+    """The cache's folder: `EHR_ENSEMBLES_CACHE`, or else one in the user's cache."""
     return Path(os.environ.get("EHR_ENSEMBLES_CACHE") or platformdirs.user_cache_dir("ehr-ensembles")).resolve()
 
 
@@ -31,43 +37,106 @@ def private_folder(name: str) -> Path:
     return folder
 
 
+def cached(function: Callable[..., Result], *arguments: Any, key: Any = None) -> Result:
+    """`function(*arguments)`, computed once.
+
+    Parameters
+    ----------
+    function : callable
+        Any function whose result follows from its code, its arguments and the variables that it refers to.
+        The cache does not see what it reads from files, and does not repeat what it prints or changes.
+    *arguments
+        Its arguments.
+    key : object, default=None
+        Stands for the arguments where they only name the data, as a path does.
+
+    Returns
+    -------
+    result : object
+        What the function returns, now or when it was first called.
+    """
+    shelf = Shelf(function)
+    entry = shelf.key(arguments if key is None else key)
+    result = shelf.get(entry)
+    if result is MISSING:
+        result, repeatable = watched(function, arguments)
+        shelf.put(entry, result, repeatable)
+    return result
+
+
+def watched(function: Callable[..., Result], arguments: tuple[Any, ...]) -> tuple[Result, bool]:
+    """A call's result, and whether it did without numpy's global random numbers, which no key holds."""
+
+    def state() -> tuple[bytes, Any]:
+        _, words, *position = np.random.mtrand._rand.get_state()
+        return np.asarray(words).tobytes(), position
+
+    before = state()
+    result = function(*arguments)
+    return result, state() == before
+
+
 class Shelf:
-    """The stored results of one function."""
+    """The stored results of one function. A call without a key has `None` for one, and is never stored."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.code = code_digest(function)
+        self.function = function
         self.folder = private_folder("results")
-        # After an edit, a running kernel may hold the old code or the new: trust neither with the cache.
-        sources = imported_by([Path(inspect.getfile(function)), *(PACKAGE / "models").glob("*.py")])
-        self.usable = not any(_IMPORTED_AT < path.stat().st_mtime <= time.time() for path in sources)
+        self._keys = Keys()
+        self._said: set[str] = set()
+        # Writers hold this lock, and the system frees a killed one's.
+        self._writing = private_folder("locks") / "results"
+        _remove_partial_files(self.folder, self._writing)
 
-    def key(self, arguments: Any) -> str:
-        return digest((self.code, arguments))
+    def key(self, arguments: Any) -> Key | None:
+        try:
+            return self._keys.of(self.function, arguments)
+        except Unkeyable as reason:
+            self.say(f"runs in this process and is not cached: {reason}")
+            return None
 
-    def get(self, key: str) -> Any:
-        path = self.folder / key
-        if not (self.usable and path.exists()):
+    def get(self, key: Key | None) -> Any:
+        if key is None:
             return MISSING
         try:
-            with path.open("rb") as file:
-                return pickle.load(file)
-        except (EOFError, pickle.UnpicklingError):  # cut short by a power failure
+            with (self.folder / key.name).open("rb") as file:
+                return key.load(file)
+        except Exception:  # absent, cut short by a power failure, or of a class that is gone
             return MISSING
 
-    def put(self, key: str, result: Any) -> None:
-        if self.usable:
-            # Renaming is atomic, so neither a killed run nor a second one meets half an entry.
-            with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".partial", delete=False) as file:
-                pickle.dump(result, file, protocol=5)
-            os.replace(file.name, self.folder / key)
+    def put(self, key: Key | None, result: Any, repeatable: bool = True) -> None:
+        if key is None:
+            return
+        if not repeatable:
+            return self.say("is not cached: it draws from numpy's global random numbers. Set a random_state")
+        try:
+            self._write(key, result)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(cache_root())) from error
+        except Exception:
+            self.say("is not cached: its result cannot be saved")
+
+    def say(self, remark: str) -> None:
+        """Tell the user, once, why calls are slower than they might be."""
+        if remark not in self._said:
+            self._said.add(remark)
+            logging.getLogger(__name__).warning("%s %s.", getattr(self.function, "__name__", "A call"), remark)
+
+    def _write(self, key: Key, result: Any) -> None:
+        with FileLock(self._writing):
+            handle, partial = tempfile.mkstemp(dir=self.folder, suffix=".partial")
+            try:
+                with open(handle, "wb") as file:
+                    key.dump(result, file)
+                # Renaming is atomic, so neither a killed run nor a second one meets half an entry.
+                os.replace(partial, self.folder / key.name)
+            finally:
+                Path(partial).unlink(missing_ok=True)
 
 
-def cached(function: Callable[..., Result], *arguments: Any, key: Any = None) -> Result:
-    """`function(*arguments)`, computed once. `key` stands for the arguments where they only name the data."""
-    shelf = Shelf(function)
-    name = shelf.key(arguments if key is None else key)
-    result = shelf.get(name)
-    if result is MISSING:
-        result = function(*arguments)
-        shelf.put(name, result)
-    return result
+@cache  # once in a process, because the folder is large
+def _remove_partial_files(folder: Path, writing: Path) -> None:
+    """While nobody is writing, a partial file is a killed run's."""
+    with suppress(OSError), FileLock(writing, timeout=1):
+        for path in folder.glob("*.partial"):
+            path.unlink()

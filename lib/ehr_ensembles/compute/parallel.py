@@ -1,26 +1,52 @@
 """One cached map, on this machine's cores or on a Dask cluster."""
 
+import io
+import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, lru_cache
+from itertools import groupby, islice
 from typing import Any, TypeVar
+from uuid import uuid4
 
+import cloudpickle
 import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ehr_ensembles.compute.cache import MISSING, Shelf
-from ehr_ensembles.compute.digests import code_digest
+from ehr_ensembles.compute.cache import MISSING, Shelf, watched
+from ehr_ensembles.compute.keys import Key, Keys, installation
 from ehr_ensembles.errors import DataError
 
 Result = TypeVar("Result")
-Call = tuple[str, tuple[Any, ...]]
+Reply = tuple[int, bytes | None, bool]
+"""A call's number, its pickled result unless the worker declined, and whether the result may be stored."""
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """A call on its way to a worker."""
+
+    batch: str
+    number: int
+    call: bytes
+    key: str
+    library: frozenset[str]
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Where work runs: in `jobs` local processes (-1: one per core), or on the cluster at `scheduler`."""
+    """Where work runs.
+
+    Parameters
+    ----------
+    jobs : int, default=1
+        The number of local processes; -1 means one per core.
+    scheduler : str, default=None
+        The address of a Dask scheduler, whose cluster is then used instead.
+    """
 
     jobs: int = 1
     scheduler: str | None = None
@@ -34,49 +60,89 @@ class Workers:
     ) -> list[Result]:
         """`[function(*arguments) for arguments in calls]`, with each result cached as it arrives.
 
-        `calls` is consumed only as workers fall free, so it may make large arguments on the way. This
-        process alone touches the cache: workers need no shared disk.
+        This process alone touches the cache: workers need no shared disk. It also runs the calls that have no
+        key, because nothing could show that a worker would compute the same.
+
+        Parameters
+        ----------
+        function : callable
+            Any function whose result follows from its code, its arguments and the variables that it refers to.
+        calls : iterable of tuple
+            Each call's arguments. It is consumed only as workers fall free, so it may make large ones on the way.
+        label : str
+            The title of the progress bar.
+        total : int, default=None
+            The number of calls, for the progress bar.
+
+        Returns
+        -------
+        results : list
+            In the order of `calls`.
         """
-        shelf, keys, results = Shelf(function), [], {}
+        shelf = Shelf(function)
+        batch = uuid4().hex
+        has_workers = bool(self.scheduler) or joblib.effective_n_jobs(self.jobs) > 1
+        results: list[Any] = []
+        unfinished: dict[int, tuple[Key | None, tuple[Any, ...]]] = {}
         progress = tqdm(desc=label, total=total, delay=2, mininterval=1, leave=False)
 
-        def uncached() -> Iterator[Call]:
-            for arguments in calls:
+        def uncached() -> Iterator[Any]:
+            """A parcel for each call that a worker can run, and the number of each that must run here."""
+            for number, arguments in enumerate(calls):
                 key = shelf.key(arguments)
-                keys.append(key)
-                if key not in results:
-                    results[key] = shelf.get(key)
-                    if results[key] is MISSING:
-                        yield key, arguments
-                        continue
-                progress.update()
+                results.append(shelf.get(key))
+                if results[number] is not MISSING:
+                    progress.update()
+                    continue
+                unfinished[number] = (key, arguments)
+                parcel = None
+                if has_workers and key:
+                    with suppress(pickle.PicklingError, TypeError):
+                        parcel = _Parcel(batch, number, cloudpickle.dumps((function, arguments)), key.name, key.library)
+                yield parcel or number
 
+        def finish(number: int, pickled: bytes | None = None, repeatable: bool = True) -> None:
+            key, arguments = unfinished.pop(number)
+            if key and pickled:
+                results[number] = key.load(io.BytesIO(pickled))
+            else:
+                if key and has_workers:
+                    shelf.say("runs in this process: the workers cannot load the same code and data")
+                    key = shelf.key(arguments)  # they may have changed while the call was away
+                results[number], repeatable = _run(function, arguments)
+            shelf.put(key, results[number], repeatable)
+            progress.update()
+
+        send = self._on_cluster if self.scheduler else self._locally
         with progress:
-            run = self._on_cluster if self.scheduler else self._locally
-            for key, result in run(function, uncached()):
-                shelf.put(key, result)
-                results[key] = result
-                progress.update()
-        return [results[key] for key in keys]
+            for kind, stretch in groupby(uncached(), type):
+                if kind is _Parcel:
+                    for reply in send(stretch):
+                        finish(*reply)
+                else:
+                    for number in stretch:
+                        finish(number)
+        return results
 
-    def _locally(self, function: Callable[..., Any], calls: Iterator[Call]) -> Iterator[tuple[str, Any]]:
+    def _locally(self, parcels: Iterator[_Parcel]) -> Iterator[Reply]:
         # No memory maps: joblib would keep patient data in a shared temporary folder.
         pool = joblib.Parallel(self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        return pool(joblib.delayed(_run)(function, call) for call in calls)
+        return pool(joblib.delayed(_answer)(parcel) for parcel in parcels)
 
-    def _on_cluster(self, function: Callable[..., Any], calls: Iterator[Call]) -> Iterator[tuple[str, Any]]:
-        from distributed import as_completed
-
+    def _on_cluster(self, parcels: Iterator[_Parcel]) -> Iterator[Reply]:
         with connect(str(self.scheduler)) as client, warnings.catch_warnings():
+            from distributed import as_completed
+
             # Arguments travel with their task, not by scatter, so a dead worker's tasks can be rerun.
             warnings.filterwarnings("ignore", "Sending large graph")
-            code, running = code_digest(function), as_completed(loop=client.loop)
+            running = as_completed(loop=client.loop)
+            installed = cache(installation)
 
             def top_up() -> None:
                 # Counted anew each time, because a batch queue starts its workers one by one.
                 wanted = 2 * max(1, sum(client.nthreads().values()))
-                for call in islice(calls, max(0, wanted - running.count())):
-                    running.add(client.submit(_run_same_code, _Parcel(function, call, code), pure=False))
+                for parcel in islice(parcels, max(0, wanted - running.count())):
+                    running.add(client.submit(_answer_on_cluster, parcel, installed(parcel.library), pure=False))
 
             top_up()
             for future in running:
@@ -96,23 +162,34 @@ def connect(scheduler: str) -> Any:
         raise DataError(f"No Dask scheduler answers at {scheduler}: start one, or leave out --scheduler.") from error
 
 
-@dataclass(frozen=True)
-class _Parcel:
-    """Keeps Dask from searching the arguments for tasks of its own."""
-
-    function: Callable[..., Any]
-    call: Call
-    code: str
-
-
-def _run(function: Callable[..., Any], call: Call) -> tuple[str, Any]:
-    key, arguments = call
+def _run(function: Callable[..., Result], arguments: tuple[Any, ...]) -> tuple[Result, bool]:
     # Sums depend on the number of threads, and results must not depend on the number of jobs.
     with threadpool_limits(1):
-        return key, function(*arguments)
+        return watched(function, arguments)
 
 
-def _run_same_code(parcel: _Parcel) -> tuple[str, Any]:
-    if code_digest(parcel.function) != parcel.code:
+@lru_cache(maxsize=1)
+def _keys_of(batch: str) -> Keys:
+    """A worker, too, checks the library once for a whole map."""
+    return Keys()
+
+
+def _answer(parcel: _Parcel) -> Reply:
+    """Run a call on a worker, if it has the same key there. A module may have been changed on one side only."""
+    try:
+        function, arguments = pickle.loads(parcel.call)
+        key = _keys_of(parcel.batch).of(function, arguments)
+    except Exception:
+        key = None
+    if key is None or key.name != parcel.key:
+        return parcel.number, None, False
+    result, repeatable = _run(function, arguments)
+    pickled = io.BytesIO()
+    key.dump(result, pickled)
+    return parcel.number, pickled.getvalue(), repeatable
+
+
+def _answer_on_cluster(parcel: _Parcel, installed: str) -> Reply:
+    if installation(parcel.library) != installed:
         raise DataError("A Dask worker has other versions of ehr-ensembles or its libraries: install the same.")
-    return _run(parcel.function, parcel.call)
+    return _answer(parcel)
