@@ -10,21 +10,47 @@ PROTOCOL_OVERLAP = 1 / 3  # test rows per training row in the 3/1/1 protocol
 
 
 class Estimate(NamedTuple):
+    """A mean with its 95% interval.
+
+    Attributes
+    ----------
+    mean : float
+        The mean.
+    low, high : float
+        The ends of the interval.
+    pvalue : float
+        Two-sided, against a mean of zero.
+    """
+
     mean: float
     low: float
     high: float
     pvalue: float
-    """Two-sided, against a mean of zero."""
 
 
 def estimate(values: pd.Series, overlap: float = 0) -> Estimate:
     """The mean and its 95% t-interval.
 
-    With `overlap`, the ratio of test to training rows, the variance is widened as Nadeau and Bengio propose
-    for runs that share their data.
+    Parameters
+    ----------
+    values : Series
+        One score, or one difference of scores, per run or task. Missing values are left out.
+    overlap : float, default=0
+        The ratio of test to training rows, for runs that share their data. It widens the variance as Nadeau and
+        Bengio propose.
+
+    Returns
+    -------
+    estimate : Estimate
+        With fewer than two values, its interval and p-value are missing.
+
+    References
+    ----------
+    Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52 (3), 239-281.
     """
     values = values.dropna()
-    n, mean = len(values), float(values.mean())
+    n = len(values)
+    mean = float(values.mean())
     if n < 2:
         return Estimate(mean, np.nan, np.nan, np.nan)
     error = float(np.sqrt((1 / n + overlap) * values.var()))
@@ -34,9 +60,25 @@ def estimate(values: pd.Series, overlap: float = 0) -> Estimate:
 
 
 def paper_t_test(first: pd.Series, second: pd.Series) -> float:
-    """The p-value of the plain two-sample t-test, which takes the runs for independent."""
-    first, second = first.dropna(), second.dropna()
+    """The plain two-sample t-test, which takes the runs for independent.
+
+    Parameters
+    ----------
+    first, second : Series
+        Two methods' scores, one per run. Missing values are left out.
+
+    Returns
+    -------
+    pvalue : float
+        Two-sided; missing if a method has fewer than two scores, or if neither's vary.
+
+    See Also
+    --------
+    estimate : Allows for runs that share their data.
+    """
+    first = first.dropna()
+    second = second.dropna()
     if min(len(first), len(second)) < 2 or first.std() + second.std() == 0:
         return np.nan
-    summaries = [value for runs in (first, second) for value in (runs.mean(), runs.std(), len(runs))]
-    return float(stats.ttest_ind_from_stats(*summaries).pvalue)
+    test = stats.ttest_ind_from_stats(first.mean(), first.std(), len(first), second.mean(), second.std(), len(second))
+    return float(test.pvalue)

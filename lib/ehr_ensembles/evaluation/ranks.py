@@ -13,14 +13,36 @@ MOST_METHODS = 11  # 678,569 exhaustive sets; twelve methods have four million
 
 @dataclass(frozen=True)
 class FriedmanResult:
+    """The outcome of Friedman's test.
+
+    Attributes
+    ----------
+    statistic : float
+        Chi-squared, with one degree of freedom fewer than there are methods.
+    pvalue : float
+        Against the hypothesis that all methods rank alike.
+    mean_ranks : Series
+        By method; 1 is best.
+    """
+
     statistic: float
     pvalue: float
     mean_ranks: pd.Series
-    """1 is best."""
 
 
 def task_ranks(scores: Any) -> pd.DataFrame:
-    """Each method's rank in each task: 1 is best, and ties share their mean."""
+    """Each method's rank in each task.
+
+    Parameters
+    ----------
+    scores : array-like or DataFrame of shape (n_tasks, n_methods)
+        Each method's score in each task; higher is better.
+
+    Returns
+    -------
+    ranks : DataFrame of shape (n_tasks, n_methods)
+        1 is best, and ties share their mean.
+    """
     table = pd.DataFrame(scores).astype(float)
     if table.shape[0] < 1 or table.shape[1] < 2 or table.isna().any(axis=None):
         raise ValueError("scores must be tasks x methods, with two or more methods and no missing value.")
@@ -33,8 +55,22 @@ def friedman(scores: Any) -> FriedmanResult:
 
     Parameters
     ----------
-    scores
-        Tasks x methods; higher is better.
+    scores : array-like or DataFrame of shape (n_tasks, n_methods)
+        Each method's score in each task; higher is better.
+
+    Returns
+    -------
+    result : FriedmanResult
+        The chi-squared `statistic`, its `pvalue`, and the methods' `mean_ranks`, of which 1 is best.
+
+    See Also
+    --------
+    bergmann_hommel : Says which pairs of methods differ.
+
+    References
+    ----------
+    García and Herrera (2008). An extension on "Statistical comparisons of classifiers over multiple data sets"
+    for all pairwise comparisons. Journal of Machine Learning Research 9, 2677-2694.
 
     Examples
     --------
@@ -47,9 +83,25 @@ def friedman(scores: Any) -> FriedmanResult:
 
 
 def friedman_of_ranks(mean_ranks: pd.Series, n_tasks: int) -> FriedmanResult:
+    """Friedman's test from mean ranks alone, such as a paper prints.
+
+    Parameters
+    ----------
+    mean_ranks : Series
+        Each method's mean rank.
+    n_tasks : int
+        The number of tasks behind each mean.
+
+    Returns
+    -------
+    result : FriedmanResult
+        The chi-squared `statistic`, its `pvalue`, and the methods' `mean_ranks`, of which 1 is best.
+    """
     k = len(mean_ranks)
-    statistic = 12 * n_tasks / (k * (k + 1)) * ((mean_ranks**2).sum() - k * (k + 1) ** 2 / 4)
-    return FriedmanResult(float(statistic), float(stats.chi2.sf(statistic, k - 1)), mean_ranks)
+    spread = (mean_ranks**2).sum() - k * (k + 1) ** 2 / 4
+    statistic = 12 * n_tasks / (k * (k + 1)) * spread
+    pvalue = stats.chi2.sf(statistic, k - 1)
+    return FriedmanResult(float(statistic), float(pvalue), mean_ranks)
 
 
 def bergmann_hommel(scores: Any) -> pd.DataFrame:
@@ -57,12 +109,22 @@ def bergmann_hommel(scores: Any) -> pd.DataFrame:
 
     Parameters
     ----------
-    scores
-        Tasks x methods, for up to eleven methods; higher is better.
+    scores : array-like or DataFrame of shape (n_tasks, n_methods)
+        Each method's score in each task; higher is better. There may be up to eleven methods.
 
     Returns
     -------
-    Adjusted p-values, methods x methods, with ones on the diagonal.
+    pvalues : DataFrame of shape (n_methods, n_methods)
+        Adjusted p-values, with ones on the diagonal.
+
+    See Also
+    --------
+    friedman : Tests whether any method differs.
+
+    References
+    ----------
+    García and Herrera (2008). An extension on "Statistical comparisons of classifiers over multiple data sets"
+    for all pairwise comparisons. Journal of Machine Learning Research 9, 2677-2694.
 
     Examples
     --------
@@ -73,17 +135,35 @@ def bergmann_hommel(scores: Any) -> pd.DataFrame:
     n_tasks, k = ranks.shape
     first, second = np.triu_indices(k, 1)
     mean = ranks.mean().to_numpy()
-    z = np.abs(mean[first] - mean[second]) / np.sqrt(k * (k + 1) / (6 * n_tasks))
+    standard_error = np.sqrt(k * (k + 1) / (6 * n_tasks))
+    z = np.abs(mean[first] - mean[second]) / standard_error
+    adjusted = adjust_pairwise(2 * stats.norm.sf(z), k)
     matrix = np.ones((k, k))
-    matrix[first, second] = matrix[second, first] = adjust_pairwise(2 * stats.norm.sf(z), k)
+    matrix[first, second] = adjusted
+    matrix[second, first] = adjusted
     return pd.DataFrame(matrix, ranks.columns, ranks.columns)
 
 
 def adjust_pairwise(pvalues: np.ndarray, n_methods: int) -> np.ndarray:
-    """Bergmann-Hommel values for the raw ones of the pairs 1-2, 1-3, ..., 2-3, ..."""
+    """Adjust the p-values of all pairs by Bergmann and Hommel's procedure.
+
+    Parameters
+    ----------
+    pvalues : ndarray of shape (n_pairs,)
+        The raw values of the pairs 1-2, 1-3, ..., 2-3, ...
+    n_methods : int
+        The number of methods, up to eleven.
+
+    Returns
+    -------
+    adjusted : ndarray of shape (n_pairs,)
+        In the same order.
+    """
     sets = exhaustive_sets(n_methods)
     order = np.argsort(pvalues, kind="stable")
-    smallest = pvalues[order][sets[:, order].argmax(axis=1)]
+    first_member = sets[:, order].argmax(axis=1)
+    smallest = pvalues[order][first_member]
+    # Bonferroni's bound within each set. A pair gets the largest of the sets that hold it.
     bound = sets.sum(axis=1) * smallest
     adjusted = np.array([bound[members].max() for members in sets.T])
     adjusted[order] = np.maximum.accumulate(adjusted[order])
@@ -92,13 +172,25 @@ def adjust_pairwise(pvalues: np.ndarray, n_methods: int) -> np.ndarray:
 
 @cache
 def exhaustive_sets(n_methods: int) -> np.ndarray:
-    """Sets x pairs: the equalities that can be true together, one set per partition of the methods."""
+    """The equalities that can be true together: one set per partition of the methods.
+
+    Parameters
+    ----------
+    n_methods : int
+        The number of methods, up to eleven.
+
+    Returns
+    -------
+    sets : ndarray of shape (n_sets, n_pairs)
+        Whether each set holds each pair. The empty set is left out.
+    """
     if n_methods > MOST_METHODS:
         raise ValueError(f"The Bergmann-Hommel procedure is feasible for at most {MOST_METHODS} methods.")
     blocks = np.zeros((1, 1), np.int8)
     for _ in range(1, n_methods):
         # The next method joins one of a partition's blocks, or opens a new one.
-        partition, block = np.nonzero(np.arange(n_methods) <= blocks.max(axis=1, keepdims=True) + 1)
+        new_block = blocks.max(axis=1, keepdims=True) + 1
+        partition, block = np.nonzero(np.arange(n_methods) <= new_block)
         blocks = np.column_stack([blocks[partition], block.astype(np.int8)])
     first, second = np.triu_indices(n_methods, 1)
     together = blocks[:, first] == blocks[:, second]

@@ -1,5 +1,6 @@
 """The second paper's classifier: entropy regularisation with an ensemble of snapshots."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, check_scalar, validate_data
 
 from ehr_ensembles.models.binary import BinaryClassifier, generator_from
+from ehr_ensembles.models.entropy import entropy_slope
 from ehr_ensembles.models.scaling import CountScaler
 
 CONNECTED = 0.05
@@ -16,42 +18,74 @@ CONNECTION_CLASSES = ("disconnected", "partially connected", "fully connected")
 class ECNNClassifier(BinaryClassifier):
     """A network whose first layer is pushed towards weights of 0 or 1, so that it ranks its inputs.
 
-    `X` holds raw counts, sparse or dense.
+    It takes raw counts, sparse or dense. Its loss is the cross-entropy plus a penalty on the first layer, whose
+    weights stay between 0 and 1. A code whose weights all fall to 0 is disconnected.
 
     Parameters
     ----------
-    penalty
-        The entropy term weighs `penalty / sqrt(n_rows)`. The default suits ranking; to predict, choose
-        between 0.0005 and 0.03 on validation data.
-    learning_rate
-        Of the first layer, at the start of each cycle. The default suits ranking. Where many codes each
-        matter a little, a rate near 0.001 can predict better.
-    hidden
+    penalty : float, default=0.015
+        The penalty weighs `penalty / sqrt(n_samples)`. The default suits ranking; to predict, choose between
+        0.0005 and 0.03 on validation data.
+    learning_rate : float, default=0.03
+        Of the first layer, at the start of each cycle. The default suits ranking. Where many codes each matter
+        a little, a rate near 0.001 can predict better.
+    hidden : tuple of two int, default=(50, 30)
         Units in the two hidden layers.
-    n_snapshots
+    n_snapshots : int, default=5
         Cycles of the learning rate. Predictions average the networks at their ends.
-    epochs_per_cycle
+    epochs_per_cycle : int, default=4
         Epochs of 32 batches in each cycle.
-    scaling
+    scaling : {"log", "minmax"}, default="log"
         `"log"` scales `log1p(count)` to [0, 1]; `"minmax"` scales the count itself.
-    random_state
+    random_state : int, RandomState instance or None, default=None
         Seed of the initial weights and the batches.
+    penalty_slope : callable, default=entropy_slope
+        Takes the first layer's weights, a torch tensor of codes by units that it must not change, and returns
+        the penalty's derivative by each, or one number for all. The default is the slope of the smoothed
+        entropy, `ln((1.1 - W) / (W + 0.1))`. As no weight is negative, L1's is `lambda W: 1`, and L2's is
+        `lambda W: 2 * W`.
 
     Attributes
     ----------
-    weights_ : ndarray of shape (n_snapshots, n_features, hidden[0])
-        The first layer.
     feature_importances_ : ndarray of shape (n_features,)
-        The paper's score: mean less variance of a code's weights, over the largest mean. All are zero
-        where the signal was too weak to keep any code connected.
+        The paper's score: mean less variance of a code's weights, over the largest mean. All are zero where the
+        signal was too weak to keep any code connected.
     connections_ : ndarray of shape (n_features,)
         Whether none, some or all of a code's weights, averaged over snapshots, exceed 0.05.
+    snapshots_ : list of Snapshot
+        The network at the end of each cycle.
+    scaler_ : CountScaler
+        The scaling of the counts.
+    seen_ : ndarray of int
+        The columns that occur in the training rows. Only these enter the network.
+    mean_ : ndarray
+        Their scaled means in the training rows, which centre the first layer.
+    classes_ : ndarray of shape (2,)
+        The two labels, sorted. The second is the positive class.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    See Also
+    --------
+    ECNNSelector : Chooses a short panel of codes from this network's ranking.
+
+    References
+    ----------
+    Tsang, Zhou and Xie (2020). Modeling large sparse data for feature selection: hospital admission predictions
+    of the dementia patients using primary care electronic health records. IEEE Journal of Translational
+    Engineering in Health and Medicine 9, 3000113.
 
     Examples
     --------
     >>> counts = np.random.default_rng(0).poisson(0.3, (500, 20))
     >>> model = ECNNClassifier(random_state=0).fit(counts, counts[:, 7] > 0)
     >>> int(model.feature_importances_.argmax())
+    7
+
+    The same network under an L1 penalty:
+
+    >>> lasso = ECNNClassifier(penalty_slope=lambda W: 1, random_state=0).fit(counts, counts[:, 7] > 0)
+    >>> int(lasso.feature_importances_.argmax())
     7
     """
 
@@ -64,6 +98,7 @@ class ECNNClassifier(BinaryClassifier):
         epochs_per_cycle: int = 4,
         scaling: str = "log",
         random_state: int | np.random.RandomState | None = None,
+        penalty_slope: Callable[[Any], Any] = entropy_slope,
     ) -> None:
         self.penalty = penalty
         self.learning_rate = learning_rate
@@ -72,32 +107,57 @@ class ECNNClassifier(BinaryClassifier):
         self.epochs_per_cycle = epochs_per_cycle
         self.scaling = scaling
         self.random_state = random_state
+        self.penalty_slope = penalty_slope
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the network, and rank the codes by its first layer.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Raw counts, one column per code.
+        y : array-like of shape (n_samples,)
+            Labels of two classes.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         from ehr_ensembles.models.network import Schedule, train  # torch takes seconds to import
 
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
         y = self._encode(y)
         check_non_negative(X, "ECNNClassifier.fit")
-        check_scalar(self.penalty, "penalty", (int, float), min_val=0)
-        check_scalar(self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither")
-        for name in ("n_snapshots", "epochs_per_cycle"):
-            check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)
+        self._check_parameters()
+
         self.scaler_ = CountScaler(self.scaling).fit(X)
         self.seen_ = np.flatnonzero(self.scaler_.scale_)
         x = self.scaler_.transform(X)[:, self.seen_]
         self.mean_ = x.mean(axis=0)
-        schedule, rng = Schedule(self.n_snapshots, self.epochs_per_cycle), generator_from(self.random_state)
-        self.snapshots_ = train(x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng)
+
+        schedule = Schedule(self.n_snapshots, self.epochs_per_cycle)
+        rng = generator_from(self.random_state)
+        self.snapshots_ = train(x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng, self.penalty_slope)
 
         weights = self.weights_
         self.feature_importances_ = sparsity_importance(weights)
         connected = weights.mean(axis=0) > CONNECTED
-        self.connections_ = np.take(CONNECTION_CLASSES, connected.any(axis=1).astype(int) + connected.all(axis=1))
+        none_some_or_all = connected.any(axis=1).astype(int) + connected.all(axis=1)
+        self.connections_ = np.take(CONNECTION_CLASSES, none_some_or_all)
         return self
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.penalty, "penalty", (int, float), min_val=0)
+        check_scalar(self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither")
+        check_scalar(self.n_snapshots, "n_snapshots", (int, np.integer), min_val=1)
+        check_scalar(self.epochs_per_cycle, "epochs_per_cycle", (int, np.integer), min_val=1)
+        if not callable(self.penalty_slope):
+            raise ValueError(f"penalty_slope must be a function of the weights, not {self.penalty_slope!r}.")
 
     @property
     def weights_(self) -> np.ndarray:
+        """The first layer of each snapshot, in an array of shape (n_snapshots, n_features, hidden[0])."""
         check_is_fitted(self, "snapshots_")
         weights = np.zeros((len(self.snapshots_), self.n_features_in_, self.hidden[0]), np.float32)
         weights[:, self.seen_] = [snapshot.W for snapshot in self.snapshots_]
@@ -108,16 +168,31 @@ class ECNNClassifier(BinaryClassifier):
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
         check_non_negative(X, "ECNNClassifier.predict")
         x = self.scaler_.transform(X)[:, self.seen_]
-        return np.mean([snapshot.predict(x, self.mean_) for snapshot in self.snapshots_], axis=0)
+        votes = [snapshot.predict(x, self.mean_) for snapshot in self.snapshots_]
+        return np.mean(votes, axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
         return tags
 
 
 def sparsity_importance(weights: np.ndarray) -> np.ndarray:
-    """The paper's importance of each code, from first layers of shape snapshots x codes x units."""
-    mean, variance = weights.mean(axis=2, dtype=np.float64), weights.var(axis=2, dtype=np.float64)
+    """The paper's importance of each code.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (n_snapshots, n_features, n_units)
+        The first layer of each snapshot.
+
+    Returns
+    -------
+    importance : ndarray of shape (n_features,)
+        The mean less the variance of a code's weights, over the largest mean, averaged over snapshots.
+    """
+    mean = weights.mean(axis=2, dtype=np.float64)
+    variance = weights.var(axis=2, dtype=np.float64)
     largest = mean.max(axis=1, keepdims=True)
-    return np.divide(mean - variance, largest, out=np.zeros_like(mean), where=largest > 0).mean(axis=0)
+    by_snapshot = np.divide(mean - variance, largest, out=np.zeros_like(mean), where=largest > 0)
+    return by_snapshot.mean(axis=0)

@@ -13,7 +13,7 @@ from ehr_ensembles.models import views
 from ehr_ensembles.models.binary import BinaryClassifier, generator_from
 from ehr_ensembles.models.embedding import EventVectors
 from ehr_ensembles.models.scaling import as_counts
-from ehr_ensembles.models.trees import grow_tree, predict_tree, sort_columns
+from ehr_ensembles.models.trees import Tree, grow_tree, predict_tree, sort_columns
 
 View = Callable[[sparse.csr_array], np.ndarray]
 DEFAULT_VIEWS = {"unit": 1.0, "counts": 1.0, "nearness": 4.0}
@@ -27,19 +27,39 @@ class MixedForestClassifier(BinaryClassifier):
 
     Parameters
     ----------
-    vectors
-        The vectors of `X`'s columns: `SemanticSpaces.vectors_`.
-    views
-        The odds that a tree draws each view; by default `unit` 1, `counts` 1 and `nearness` 4. `sums` is
-        RDR-ALL's representation, `unit` the same at unit length, `sampled` the sums of a random half of the
-        events, `counts` the counts most associated with the label, and `nearness` the similarity of an
-        episode's closest event to each such event.
-    linear_share
+    vectors : EventVectors, default=None
+        The vectors of the columns, which `fit` needs: `SemanticSpaces.vectors_`.
+    views : dict of str to float, default=None
+        The odds that a tree draws each view; by default `unit` 1, `counts` 1 and `nearness` 4. `sums` is RDR-
+        ALL's representation, `unit` the same at unit length, `sampled` the sums of a random half of the events,
+        `counts` the counts most associated with the label, and `nearness` the similarity of an episode's
+        closest event to each such event.
+    linear_share : float, default=0.4
         The part of the vote that goes to two logistic regressions, one on events and one on their vectors.
-    n_estimators
+    n_estimators : int, default=500
         The number of trees.
-    random_state
+    random_state : int, RandomState instance or None, default=None
         Seed of all draws.
+
+    Attributes
+    ----------
+    groves_ : list of tuple
+        Each view that was drawn, with its trees.
+    voters_ : list of LogisticRegression
+        The two linear voters, or none if `linear_share` is 0.
+    event_weights_ : ndarray of shape (n_features,)
+        What each event's presence weighs for the first voter, if there is one.
+    middle_space_ : callable
+        The view of the second voter, if there is one.
+    classes_ : ndarray of shape (2,)
+        The two labels, sorted. The second is the positive class.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    See Also
+    --------
+    DiverseForestClassifier : The first paper's forests, which this one extends.
+    SemanticSpaces : Gives the counts and their vectors.
 
     Examples
     --------
@@ -67,11 +87,30 @@ class MixedForestClassifier(BinaryClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Draw a view for each tree, grow the trees, and fit the linear voters.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Raw counts, one column per code.
+        y : array-like of shape (n_samples,)
+            Labels of two classes.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        y, counts, vectors = self._encode(y), as_counts(X), self._checked_vectors()
+        y = self._encode(y)
+        counts = as_counts(X)
+        vectors = self._checked_vectors()
         check_non_negative(counts, "MixedForestClassifier.fit")
-        rng, strength = generator_from(self.random_state), views.association(counts, y)
-        strongest, seen = np.argsort(-strength, kind="stable"), counts.sum(axis=0) > 0
+        rng = generator_from(self.random_state)
+
+        strength = views.association(counts, y)
+        strongest = np.argsort(-strength, kind="stable")
+        seen = counts.sum(axis=0) > 0
         unit_vectors = np.array([views.directions(space, vectors.types, seen) for space in vectors.vectors])
 
         def view_of(name: str, window: int) -> View:
@@ -80,37 +119,38 @@ class MixedForestClassifier(BinaryClassifier):
             if name == "nearness":
                 return views.Nearness.to(strongest[: views.ANCHORS], unit_vectors[window], vectors.types)
             space = EventVectors(vectors.vectors[window : window + 1], vectors.types)
-            return views.Sums(space, name == "unit", rng.random(len(seen)) < 0.5 if name == "sampled" else 1.0)
+            kept = rng.random(len(seen)) < 0.5 if name == "sampled" else 1.0
+            return views.Sums(space, unit_length=name == "unit", weights=kept)
 
-        names, odds = zip(*sorted((self.views or DEFAULT_VIEWS).items()), strict=True)
-        chances = np.outer(odds, np.ones(len(unit_vectors)))
-        drawn = rng.multinomial(self.n_estimators, chances.ravel() / chances.sum()).reshape(chances.shape)
         # Trees that drew the same view share it, and with it the work of sorting its columns.
         self.groves_ = []
-        for (kind, window), n_trees in np.ndenumerate(drawn):
-            if n_trees:
-                view = view_of(names[kind], window)
-                table = sort_columns(view(counts))
-                width = len(table.values)
-                size = max(1, round(SHARE_OF_ANCHORS * width)) if names[kind] == "nearness" else width
-                trees = [
-                    grow_tree(table, y, np.bincount(rows, minlength=len(y)), rng.permutation(width)[:size])
-                    for rows in rng.integers(len(y), size=(n_trees, len(y)))
-                ]
-                self.groves_.append((view, trees))
+        for name, window, n_trees in self._draw_views(len(unit_vectors), rng):
+            view = view_of(name, window)
+            share = SHARE_OF_ANCHORS if name == "nearness" else 1
+            self.groves_.append((view, _grow_grove(view(counts), y, n_trees, share, rng)))
 
         self.voters_ = []
         if self.linear_share:
-            self.event_weights_ = (strength / max(strength[strongest[:5]].mean(), 1e-9)) ** 2
-            rarity = np.log((1 + len(y)) / (1 + counts.sign().sum(axis=0)))
-            self.middle_space_ = views.Sums(
-                EventVectors(unit_vectors[[len(unit_vectors) // 2]], vectors.types), True, rarity
-            )
-            features = self._linear_features(counts)
+            top_strength = max(strength[strongest[:5]].mean(), 1e-9)
+            self.event_weights_ = (strength / top_strength) ** 2
+            n_episodes_with = counts.sign().sum(axis=0)
+            rarity = np.log((1 + len(y)) / (1 + n_episodes_with))
+            middle = EventVectors(unit_vectors[[len(unit_vectors) // 2]], vectors.types)
+            self.middle_space_ = views.Sums(middle, unit_length=True, weights=rarity)
+            events, sums = self._linear_features(counts)
             self.voters_ = [
-                LogisticRegression(C=C, max_iter=1000).fit(x, y) for C, x in zip((10, 3), features, strict=True)
+                LogisticRegression(C=10, max_iter=1000).fit(events, y),
+                LogisticRegression(C=3, max_iter=1000).fit(sums, y),
             ]
         return self
+
+    def _draw_views(self, n_windows: int, rng: np.random.Generator) -> list[tuple[str, int, int]]:
+        """Each view and window that some trees drew, and how many."""
+        odds = self.views or DEFAULT_VIEWS
+        names = sorted(odds)
+        chances = np.outer([odds[name] for name in names], np.ones(n_windows))
+        drawn = rng.multinomial(self.n_estimators, chances.ravel() / chances.sum()).reshape(chances.shape)
+        return [(names[kind], window, int(n_trees)) for (kind, window), n_trees in np.ndenumerate(drawn) if n_trees]
 
     def _checked_vectors(self) -> EventVectors:
         if self.vectors is None or len(self.vectors.types) != self.n_features_in_:
@@ -123,11 +163,14 @@ class MixedForestClassifier(BinaryClassifier):
 
     def _linear_features(self, counts: sparse.csr_array) -> tuple[Any, np.ndarray]:
         present = counts.sign()
-        return sparse.csr_array(present * self.event_weights_), self.middle_space_(present)
+        events = sparse.csr_array(present * self.event_weights_)
+        sums = self.middle_space_(present)
+        return events, sums
 
     def _positive_probability(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        counts = as_counts(validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False))
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
+        counts = as_counts(X)
         votes = []
         for view, trees in self.groves_:
             x = np.ascontiguousarray(view(counts), np.float32)
@@ -141,5 +184,19 @@ class MixedForestClassifier(BinaryClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
         return tags
+
+
+def _grow_grove(x: np.ndarray, y: np.ndarray, n_trees: int, share: float, rng: np.random.Generator) -> list[Tree]:
+    """Bagged trees on one view, each on a random `share` of its columns."""
+    table = sort_columns(x)
+    width = x.shape[1]
+    size = max(1, round(share * width))
+    trees = []
+    for sample in rng.integers(len(y), size=(n_trees, len(y))):
+        weights = np.bincount(sample, minlength=len(y))
+        columns = rng.permutation(width)[:size]
+        trees.append(grow_tree(table, y, weights, columns))
+    return trees

@@ -21,28 +21,41 @@ from ehr_ensembles.models.selection import (
 )
 
 SHORTLIST = 150
-ENTRANTS, LEAVERS, MOST_EXCHANGES = 4, 3, 30
+ENTRANTS = 4  # codes tried in each exchange
+LEAVERS = 3  # members of the panel that each is tried against
+MOST_EXCHANGES = 30
 
 
 class ECNNSelector(SelectorMixin, BaseEstimator):
     """Select the codes that predict best together.
 
     ECNN's importance, weighted by each code's spread, makes a shortlist. Backward elimination cuts it to
-    `n_codes`, and single codes are then exchanged for as long as the training AUC rises.
+    `n_codes`, and single codes are then exchanged for as long as the training AUC rises. `transform` and
+    `get_support` are those of any selector in scikit-learn.
 
     Parameters
     ----------
-    n_codes
+    n_codes : int, default=10
         The size of the panel. Fewer are selected if ECNN keeps fewer codes connected.
-    penalty, epochs_per_cycle, random_state
+    penalty : float, default=0.015
         As in `ECNNClassifier`.
+    epochs_per_cycle : int, default=4
+        As in `ECNNClassifier`.
+    random_state : int, RandomState instance or None, default=None
+        Seed of the network.
 
     Attributes
     ----------
-    panel_ : ndarray
+    panel_ : ndarray of int
         The selected columns.
     ecnn_ : ECNNClassifier
         The network that made the shortlist.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    See Also
+    --------
+    ECNNClassifier : Ranks each code on its own, as the paper does.
 
     Examples
     --------
@@ -68,12 +81,26 @@ class ECNNSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the network, and choose the panel.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Raw counts, one column per code.
+        y : array-like of shape (n_samples,)
+            Labels of two classes.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
         check_scalar(self.n_codes, "n_codes", (int, np.integer), min_val=1)
-        self.ecnn_ = ECNNClassifier(
-            self.penalty, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state
-        ).fit(X, y)
-        self.panel_ = choose_panel(self.ecnn_, X, (y == self.ecnn_.classes_[1]).astype(np.int64), self.n_codes)
+        ecnn = ECNNClassifier(self.penalty, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state)
+        self.ecnn_ = ecnn.fit(X, y)
+        is_positive = y == ecnn.classes_[1]
+        self.panel_ = choose_panel(ecnn, X, is_positive.astype(np.int64), self.n_codes)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
@@ -82,23 +109,57 @@ class ECNNSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = tags.target_tags.required = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
 
 def choose_panel(ecnn: ECNNClassifier, counts: Any, y: np.ndarray, size: int) -> np.ndarray:
-    """`ECNNSelector`'s choice, given a network that was fitted on these rows."""
+    """Choose as `ECNNSelector` does, from a network that is already fitted.
+
+    Parameters
+    ----------
+    ecnn : ECNNClassifier
+        A network fitted on these rows.
+    counts : {array-like, sparse matrix} of shape (n_samples, n_features)
+        Raw counts, one column per code.
+    y : ndarray of shape (n_samples,)
+        Labels, 0 or 1.
+    size : int
+        The size of the panel.
+
+    Returns
+    -------
+    panel : ndarray of int
+        At most `size` columns.
+    """
     x = sparse.csc_array(ecnn.scaler_.transform(counts), dtype=np.float64)
-    shortlist = top_k(ecnn.feature_importances_ * spread(x), max(SHORTLIST, 2 * size))
+    importance = ecnn.feature_importances_ * spread(x)
+    shortlist = top_k(importance, max(SHORTLIST, 2 * size))
     x = x[:, shortlist]
     panel = backward_elimination(x, y, np.arange(len(shortlist)))[:size]
-    return shortlist[_exchange(x, y, panel) if len(shortlist) > size else panel]
+    if len(shortlist) > size:
+        panel = _exchange(x, y, panel)
+    return shortlist[panel]
 
 
 def spread(x: sparse.sparray) -> np.ndarray:
-    """Each column's standard deviation."""
-    return np.sqrt(np.maximum(x.power(2).mean(axis=0) - x.mean(axis=0) ** 2, 0))
+    """Each column's standard deviation.
+
+    Parameters
+    ----------
+    x : sparse array of shape (n_samples, n_features)
+        The features.
+
+    Returns
+    -------
+    deviation : ndarray of shape (n_features,)
+        Zeros count as values.
+    """
+    variance = x.power(2).mean(axis=0) - x.mean(axis=0) ** 2
+    return np.sqrt(np.maximum(variance, 0))
 
 
 def _exchange(x: sparse.csc_array, y: np.ndarray, panel: np.ndarray) -> np.ndarray:
@@ -115,18 +176,25 @@ def _exchange(x: sparse.csc_array, y: np.ndarray, panel: np.ndarray) -> np.ndarr
             wide = fit_logistic(x[:, larger], y, np.append(fit.coefficients, 0))
             for leaver in np.argsort(wide.wald[:-1], kind="stable")[:LEAVERS]:
                 trial = np.delete(larger, leaver)
-                trials.append((trial, fit_logistic(x[:, trial], y, np.delete(wide.coefficients, leaver + 1))))
-        best = max(trials, key=lambda pair: merit(pair[1]))
-        if merit(best[1]) <= merit(fit):
+                start = np.delete(wide.coefficients, leaver + 1)
+                trials.append((trial, fit_logistic(x[:, trial], y, start)))
+        best_panel, best_fit = max(trials, key=lambda pair: merit(pair[1]))
+        if merit(best_fit) <= merit(fit):
             break
-        panel, fit = best
+        panel = best_panel
+        fit = best_fit
     return panel
 
 
 def _likeliest_entrants(x: sparse.csc_array, y: np.ndarray, panel: np.ndarray, fit: LogisticFit) -> np.ndarray:
     """By Rao's score statistic, which needs no refit."""
     weight = fit.probability * (1 - fit.probability)
-    overlap = (x.T @ (with_intercept(x[:, panel]) * weight[:, None])).toarray()
-    information = x.power(2).T @ weight + RIDGE - ((overlap @ fit.covariance) * overlap).sum(axis=1)
-    order = np.argsort(-((x.T @ (y - fit.probability)) ** 2) / information, kind="stable")
-    return order[~np.isin(order, panel)][:ENTRANTS]
+    design = with_intercept(x[:, panel])
+    overlap = (x.T @ (design * weight[:, None])).toarray()
+    already_in_panel = ((overlap @ fit.covariance) * overlap).sum(axis=1)
+    information = x.power(2).T @ weight + RIDGE - already_in_panel
+    slope = x.T @ (y - fit.probability)
+    statistic = slope**2 / information
+    order = np.argsort(-statistic, kind="stable")
+    outsiders = order[~np.isin(order, panel)]
+    return outsiders[:ENTRANTS]

@@ -9,28 +9,71 @@ from scipy import sparse
 from ehr_ensembles.models.embedding import EventVectors
 
 VIEWS = ("sums", "unit", "sampled", "counts", "nearness")
-ANCHORS, COUNTED = 100, 200
+ANCHORS = 100  # events in a view of nearness
+COUNTED = 200  # events in a view of counts
 
 
 def association(counts: sparse.csr_array, y: np.ndarray) -> np.ndarray:
-    """How far each event's presence departs from independence of the label, as a smoothed |z|."""
+    """How far each event's presence departs from independence of the label, as a smoothed |z|.
+
+    Parameters
+    ----------
+    counts : sparse array of shape (n_samples, n_features)
+        Counts of events, one row per episode.
+    y : ndarray of shape (n_samples,)
+        Labels, 0 or 1.
+
+    Returns
+    -------
+    strength : ndarray of shape (n_features,)
+        Zero for an event that tells nothing of the label.
+    """
     present = counts.sign()
     n = present.sum(axis=0)
-    return np.abs(present.T @ (y - y.mean())) / np.sqrt((n + 1) * (1 - n / (len(y) + 1)) * y.var())
+    excess_positives = present.T @ (y - y.mean())
+    variance = (n + 1) * (1 - n / (len(y) + 1)) * y.var()
+    return np.abs(excess_positives) / np.sqrt(variance)
 
 
 def directions(vectors: np.ndarray, types: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Unit vectors, less the mean of their type, which would make all events look alike."""
-    centred, trained = vectors.copy(), vectors.any(axis=1)
+    """Unit vectors, less the mean of their type, which would make all events look alike.
+
+    Parameters
+    ----------
+    vectors : ndarray of shape (n_features, n_dimensions)
+        One space. An event that was not trained has zeros.
+    types : ndarray of shape (n_features,)
+        Each event's type.
+    seen : ndarray of shape (n_features,)
+        Whether each event occurs in the training rows. Only these make the means.
+
+    Returns
+    -------
+    unit_vectors : ndarray of shape (n_features, n_dimensions)
+        Of length one, or zeros.
+    """
+    centred = vectors.copy()
+    trained = vectors.any(axis=1)
     for kind in np.unique(types[seen & trained]):
         members = (types == kind) & trained
         centred[members] -= vectors[members & seen].mean(axis=0)
-    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    return centred / np.maximum(lengths, 1e-9)
 
 
 @dataclass(frozen=True)
 class Sums:
-    """The paper's representation in one window, of the events that `weights` keeps."""
+    """The paper's representation in one window, of the events that `weights` keeps.
+
+    Parameters
+    ----------
+    space : EventVectors
+        The vectors of one window.
+    unit_length : bool
+        Scale each type's sum to length one.
+    weights : float or ndarray of shape (n_features,), default=1.0
+        What each event's count is multiplied by.
+    """
 
     space: EventVectors
     unit_length: bool
@@ -42,6 +85,14 @@ class Sums:
 
 @dataclass(frozen=True)
 class Counts:
+    """The plain counts of some events.
+
+    Parameters
+    ----------
+    columns : ndarray of int
+        The events.
+    """
+
     columns: np.ndarray
 
     def __call__(self, counts: sparse.csr_array) -> np.ndarray:
@@ -53,14 +104,36 @@ class Nearness:
     """For each anchor, how close the episode's closest event comes: 1 if the anchor itself is there.
 
     A sum lets a hundred ordinary words drown the one that matters; a maximum does not.
+
+    Parameters
+    ----------
+    similarity : ndarray of shape (n_features, n_anchors)
+        Each event's similarity to each anchor.
     """
 
     similarity: np.ndarray
-    """Events x anchors."""
 
     @classmethod
     def to(cls, anchors: np.ndarray, unit_vectors: np.ndarray, types: np.ndarray) -> "Nearness":
-        similarity = (unit_vectors @ unit_vectors[anchors].T) * (types[:, None] == types[anchors])
+        """The view whose similarity is the cosine within a type, and 0 between types.
+
+        Parameters
+        ----------
+        anchors : ndarray of int
+            The events to measure nearness to.
+        unit_vectors : ndarray of shape (n_features, n_dimensions)
+            As `directions` gives them.
+        types : ndarray of shape (n_features,)
+            Each event's type.
+
+        Returns
+        -------
+        view : Nearness
+            Called on counts, it gives one column per anchor.
+        """
+        cosine = unit_vectors @ unit_vectors[anchors].T
+        same_type = types[:, None] == types[anchors]
+        similarity = cosine * same_type
         similarity[anchors, np.arange(len(anchors))] = 1
         return cls(similarity)
 
