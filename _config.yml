@@ -18,7 +18,17 @@ sphinx:
     # Jupyter Book's own list, less Thebe, which loads scripts from the web, and others that we do not use.
     extensions:
       [myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme, sphinx_copybutton,
-       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
+       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+    # For manual/api.md. The docstrings give the types, and write code between single backticks.
+    autodoc_typehints: none
+    autodoc_preserve_defaults: true # a function's repr holds a memory address
+    autodoc_member_order: bysource
+    add_module_names: false
+    default_role: literal
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    toc_object_entries_show_parents: hide
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     numfig: false

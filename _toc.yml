@@ -43,6 +43,7 @@ parts:
       - file: manual/parameters
       - file: manual/safety
       - file: manual/library
+      - file: manual/api
       - file: manual/cluster
       - file: manual/performance
       - file: manual/contributing
