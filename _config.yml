@@ -26,9 +26,12 @@ sphinx:
     add_module_names: false
     default_role: literal
     napoleon_google_docstring: false
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
+    strip_signature_backslash: true # or `classes_` would lose its underscore
     napoleon_use_rtype: false
     toc_object_entries_show_parents: hide
+    html_use_index: false # the page has its own contents
+    html_domain_indices: false
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
     numfig: false

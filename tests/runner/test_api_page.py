@@ -13,6 +13,7 @@ def test_it_has_every_public_name_and_nothing_of_this_machine(edition):
     entries = set(re.findall(r'id="ehr_ensembles\.([\w.]+)"', page))
     assert entries >= {*ehr_ensembles.__all__, "ECNNClassifier.fit", "ECNNClassifier.predict_proba"}
     assert not [name for name in entries if name.endswith(("_request", "get_params"))]
+    assert "<strong>feature_importances_</strong>" in page
     for private in (str(ROOT), sys.prefix, " at 0x"):
         assert private not in page
 

@@ -84,7 +84,8 @@ class ECNNClassifier(BinaryClassifier):
 
     The same network under an L1 penalty:
 
-    >>> lasso = ECNNClassifier(penalty_slope=lambda W: 1, random_state=0).fit(counts, counts[:, 7] > 0)
+    >>> lasso = ECNNClassifier(penalty_slope=lambda W: 1, random_state=0)
+    >>> lasso = lasso.fit(counts, counts[:, 7] > 0)
     >>> int(lasso.feature_importances_.argmax())
     7
     """
