@@ -6,10 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ehr_ensembles.cohorts.define import define_cohort, define_tasks
-from ehr_ensembles.compute.cache import private_folder
 from ehr_ensembles.compute.parallel import connect
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.parameters import Parameters
@@ -18,6 +16,7 @@ from ehr_ensembles.runner.execute import execute, private_kernel
 from ehr_ensembles.runner.publish import check_destination, publish
 from ehr_ensembles.runner.record import data_fingerprint, run_record
 from ehr_ensembles.runner.render import render
+from ehr_ensembles.runner.staging import staging
 
 
 def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
@@ -32,9 +31,9 @@ def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
         yield
         seconds[name] = time.perf_counter() - start
 
-    with step("checks"):
-        fingerprints = check_studies(parameters, notebooks)
     with staging() as scratch:
+        with step("checks"):
+            fingerprints = check_studies(parameters, notebooks)
         staged = scratch / "out"
         with private_kernel(scratch, parameters, staged / "results"):
             for name in notebooks:
@@ -44,12 +43,6 @@ def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
         with step("rendering"):
             render(staged, scratch, staged / "html")
         publish(staged, out)
-
-
-@contextmanager
-def staging() -> Iterator[Path]:
-    with TemporaryDirectory(dir=private_folder("staging")) as folder:
-        yield Path(folder)
 
 
 def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> dict[str, str]:

@@ -3,14 +3,16 @@
 import json
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.parameters import resolve
-from ehr_ensembles.runner.build import build, staging
+from ehr_ensembles.runner.build import build
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
 from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
 from ehr_ensembles.runner.record import code_fingerprint
 from ehr_ensembles.runner.render import read_notebooks, render, write_headline
+from ehr_ensembles.runner.staging import staging, writing_in
 
 
 def refresh(out: Path) -> None:
@@ -23,8 +25,11 @@ def refresh(out: Path) -> None:
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(out / name, scratch / name)
         write_headline(read_notebooks(scratch), scratch)  # for the README
-        shutil.rmtree(EDITION, ignore_errors=True)
-        shutil.copytree(scratch, EDITION, copy_function=shutil.copyfile)
+        # The old edition goes only when the new one is whole on the same disk.
+        with writing_in(EDITION.parent), TemporaryDirectory(dir=EDITION.parent) as beside:
+            copy = shutil.copytree(scratch, Path(beside, "edition"), copy_function=shutil.copyfile)
+            shutil.rmtree(EDITION, ignore_errors=True)
+            copy.rename(EDITION)
 
 
 def read(out: Path) -> None:

@@ -59,7 +59,8 @@ def private_kernel(scratch: Path, parameters: Parameters, results: Path) -> Iter
 
 
 def execute(name: str, scratch: Path, destination: Path) -> None:
-    source, executed = read_notebook(name), scratch / f"{name}.ipynb"
+    source = read_notebook(name)
+    executed = scratch / f"{name}.ipynb"
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         notebook = papermill.execute_notebook(

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import nbformat
 
-from ehr_ensembles.runner.build import staging
 from ehr_ensembles.runner.contents import NOTEBOOKS, read_notebook, script
 from ehr_ensembles.runner.publish import publish
+from ehr_ensembles.runner.staging import staging
 
 
 def write_pairs() -> None:
@@ -22,6 +22,7 @@ def write_for_students(out: Path) -> None:
             del notebook.metadata["jupytext"]
             for cell in notebook.cells:
                 if "solution" in cell.metadata.get("tags", []):
-                    cell.source, cell.metadata = "# Your answer", nbformat.NotebookNode()
+                    cell.source = "# Your answer"
+                    cell.metadata = nbformat.NotebookNode()
             nbformat.write(notebook, scratch / f"{name}.ipynb")
         publish(scratch, out)

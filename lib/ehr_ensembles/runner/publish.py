@@ -1,7 +1,9 @@
 """Moving a finished build into the user's folder, without touching any file that a build did not put there."""
 
 import json
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,9 +11,12 @@ from filelock import FileLock
 from ehr_ensembles.compute.cache import cache_root, private_folder
 from ehr_ensembles.compute.digests import digest, file_digest
 from ehr_ensembles.errors import DataError
+from ehr_ensembles.runner.staging import writing_in
 
 MANIFEST = ".manifest.json"
 """Each file that builds put in the folder, with its checksums: a file edited since is the user's."""
+WAITING_ROOM = ".publishing"
+"""Where the new files wait, on the output's own disk, until all of them are there."""
 
 
 def check_destination(out: Path, names: Iterable[str]) -> None:
@@ -35,24 +40,64 @@ def check_destination(out: Path, names: Iterable[str]) -> None:
 
 
 def publish(staged: Path, out: Path) -> None:
-    """Make `out` hold the staged files in place of the last build's."""
+    """Make `out` hold the staged files in place of the last build's or, on any error, leave it as it was."""
     new = {path.relative_to(staged).as_posix(): file_digest(path) for path in staged.rglob("*") if path.is_file()}
-    with FileLock(private_folder("locks") / digest(out.resolve())):
+    with FileLock(private_folder("locks") / digest(out.resolve())), writing_in(out.absolute()):
         check_destination(out, new)
         old = _built_files(out)
-        out.mkdir(parents=True, exist_ok=True)
-        # Both versions are listed first, so that the next build can take over from an interrupted copy.
-        _write_manifest(out, {name: [old.get(name), new.get(name)] for name in old | new})
-        for name in new:
-            if old.get(name) != new[name]:
-                (out / name).parent.mkdir(parents=True, exist_ok=True)
-                _replace(out / name, (staged / name).read_bytes())
-        for name in old.keys() - new.keys():
-            (out / name).unlink()
+        changed = [name for name in new if old.get(name) != new[name]]
+        dropped = [name for name in old if name not in new]
+        waiting = out / WAITING_ROOM
+        shutil.rmtree(waiting, ignore_errors=True)  # left by a killed build
+
+        # Each step notes how it is undone. After an error, the notes are followed from last to first.
+        with ExitStack() as undo:
+            _make_folder(out, undo)
+            undo.callback(shutil.rmtree, waiting, ignore_errors=True)
+            waiting.mkdir()
+            for number, name in enumerate(changed):
+                shutil.copyfile(staged / name, waiting / f"new-{number}")
+            _write_manifest(waiting / "both", {name: [old.get(name), new.get(name)] for name in old | new})
+            _write_manifest(waiting / "after", {name: [checksum] for name, checksum in new.items()})
+            if (out / MANIFEST).is_file():
+                shutil.copyfile(out / MANIFEST, waiting / "before")
+                undo.callback((waiting / "before").replace, out / MANIFEST)
+            else:
+                undo.callback((out / MANIFEST).unlink, missing_ok=True)
+
+            # From here on files only move. Both versions are listed, so that a build can take over from a killed one.
+            (waiting / "both").replace(out / MANIFEST)
+            for number, name in enumerate(name for name in changed + dropped if name in old):
+                undo.callback(_put_back, waiting / f"old-{number}", out / name)
+                shutil.move(out / name, waiting / f"old-{number}")
+            for number, name in enumerate(changed):
+                _make_folder((out / name).parent, undo)
+                undo.callback((out / name).unlink, missing_ok=True)
+                shutil.move(waiting / f"new-{number}", out / name)
+            (waiting / "after").replace(out / MANIFEST)
+            undo.pop_all()
+
+        shutil.rmtree(waiting)
+        for name in dropped:
             for folder in Path(name).parents[:-1]:
-                if not any((out / folder).iterdir()):
-                    (out / folder).rmdir()
-        _write_manifest(out, {name: [checksum] for name, checksum in new.items()})
+                _remove_if_empty(out / folder)
+
+
+def _put_back(moved: Path, place: Path) -> None:
+    if not place.exists():
+        shutil.move(moved, place)
+
+
+def _make_folder(folder: Path, undo: ExitStack) -> None:
+    if not folder.exists():
+        _make_folder(folder.parent, undo)
+        folder.mkdir(exist_ok=True)
+        undo.callback(_remove_if_empty, folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _built_files(out: Path) -> dict[str, str]:
@@ -65,11 +110,5 @@ def _built_files(out: Path) -> dict[str, str]:
     return {name: checksum for name, checksum in present.items() if checksum in listed[name]}
 
 
-def _write_manifest(out: Path, checksums: dict[str, list[str | None]]) -> None:
-    _replace(out / MANIFEST, json.dumps(checksums, indent=0, sort_keys=True).encode())
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+def _write_manifest(path: Path, checksums: Mapping[str, list[str | None]]) -> None:
+    path.write_bytes(json.dumps(checksums, indent=0, sort_keys=True).encode())

@@ -15,6 +15,7 @@ from ehr_ensembles.errors import BuildError
 from ehr_ensembles.report.front import front_matter
 from ehr_ensembles.report.reference import parameter_reference
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
+from ehr_ensembles.runner.staging import check_room
 
 CHAPTER_LINK = re.compile(r"\[([^\]]+)\]\((?:[./]|chapters/)*(\w+)\.ipynb\)")
 FRONT_FIGURES = ("better_forests", "strategy_comparison", "rf_baseline")
@@ -59,9 +60,15 @@ def render(run: Path, scratch: Path, html: Path) -> None:
         "-W",
     ]
     done = subprocess.run([*command, "--keep-going"], cwd=book, capture_output=True, text=True)
+    check_room(scratch)  # even after success, since Sphinx passes over some files that it cannot write
     if done.returncode:
-        raise BuildError(f"Jupyter Book could not render the book:\n{done.stderr[:4000]}")
+        raise BuildError(f"Jupyter Book could not render the book:\n{_both_ends(done.stderr)}")
     shutil.move(book / "_build" / "html", html)
+
+
+def _both_ends(log: str, length: int = 2000) -> str:
+    """The first warnings are at the start of a log, and the cause of a crash is at its end."""
+    return log if len(log) <= 2 * length else f"{log[:length]}\n...\n{log[-length:]}"
 
 
 def _fold(cell: nbformat.NotebookNode) -> None:

@@ -1,0 +1,178 @@
+"""A full disk at any point of a build, and the staging folders of builds that were killed."""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+from tests.builds import files_under
+
+from ehr_ensembles.compute.cache import cache_root, private_folder
+from ehr_ensembles.errors import BuildError
+from ehr_ensembles.runner import build, cli, contents, edition, render
+from ehr_ensembles.runner import staging as staging_module
+from ehr_ensembles.runner.publish import MANIFEST, publish
+from ehr_ensembles.runner.staging import staging
+
+OLD = {"html/index.html": "old", "html/same.css": "same", "results/gone/scores.csv": "old", "run.json": "old"}
+NEW = {"html/index.html": "new", "html/same.css": "same", "results/come/scores.csv": "new", "run.json": "new"}
+HOLD_A_FOLDER = """
+from ehr_ensembles.runner.staging import staging
+with staging() as scratch:
+    (scratch / "patients").write_text("private")
+    print(scratch, flush=True)
+    input()
+"""
+
+
+def folder_of(files, folder):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def state(folder):
+    return files_under(folder), sorted(folder.rglob("*"))
+
+
+def no_room(*_, number=errno.ENOSPC, **__):
+    raise OSError(number, os.strerror(number))
+
+
+def fail_step(patch, failing, fault):
+    """Of the steps that need room on a disk, the one of that number fails after writing a part."""
+    steps = count()
+
+    def wrap(owner, name, written=None):
+        real = getattr(owner, name)
+
+        def step(*arguments, **options):
+            if next(steps) == failing:
+                if written is not None:
+                    os.close(os.open(arguments[written], os.O_CREAT))
+                raise fault
+            return real(*arguments, **options)
+
+        patch.setattr(owner, name, step)
+
+    wrap(shutil, "copyfile", written=1)
+    wrap(Path, "write_bytes", written=0)
+    wrap(shutil, "move")
+    wrap(Path, "replace")
+    wrap(Path, "mkdir")
+
+
+@pytest.mark.parametrize("built_before", [True, False])
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, None])
+def test_publishing_is_all_or_nothing_whichever_step_fails(tmp_path, monkeypatch, built_before, number):
+    fault = OSError(number, os.strerror(number)) if number else KeyboardInterrupt()
+    out = tmp_path / "disk" / "out"
+    if built_before:
+        publish(folder_of(OLD, tmp_path / "old"), out)
+    new = folder_of(NEW, tmp_path / "new")
+    before = state(tmp_path)
+    messages = []
+    for failing in count():
+        try:
+            with staging(), monkeypatch.context() as patch:
+                fail_step(patch, failing, fault)
+                publish(new, out)
+            break
+        except (BuildError, KeyboardInterrupt) as error:
+            messages.append(str(error))
+            assert state(tmp_path) == before
+    assert len(messages) > 10
+    assert not number or f"No space is left in {out}:" in messages[-1]
+    assert files_under(out) == files_under(new) | {MANIFEST: (out / MANIFEST).read_bytes()}
+    assert json.loads((out / MANIFEST).read_text()).keys() == NEW.keys()
+
+
+def test_what_a_killed_build_left_in_the_output_is_removed(tmp_path):
+    out = folder_of({".publishing/new-0": "half"}, tmp_path / "out")
+    publish(folder_of(NEW, tmp_path / "new"), out)
+    assert files_under(out).keys() == {MANIFEST, *NEW}
+
+
+@pytest.fixture
+def failed_build(tmp_path, monkeypatch, capsys):
+    """Build a notebook of one cell over a good book, which must survive; return the message."""
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(contents, "script", lambda name: tmp_path / "script.py")
+
+    def run(cell="pass"):
+        (tmp_path / "script.py").write_text(f'# %% tags=["parameters"]\nparams = None\n\n# %%\n{cell}\n')
+        out = tmp_path / "out"
+        publish(folder_of(OLD, tmp_path / "old"), out)
+        before = state(out)
+        assert cli.main(["build", "--only", "pitfalls", "--out", str(out)]) == 1
+        assert state(out) == before
+        assert not list((cache_root() / "staging").iterdir())
+        return capsys.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize("full", ["staging", "results"])
+def test_a_full_disk_in_a_kernel_names_the_folder(failed_build, full):
+    folder = private_folder(full)
+    blamed = str(folder) if full == "results" else None
+    message = failed_build(f"import os\nraise OSError({errno.EDQUOT}, os.strerror({errno.EDQUOT}), {blamed!r})")
+    assert f"No space is left in {folder}:" in message
+
+
+def test_a_kernel_that_dies_on_a_full_disk_names_the_folder(failed_build, monkeypatch):
+    monkeypatch.setattr(staging_module, "TemporaryFile", no_room)
+    assert f"No space is left in {cache_root() / 'staging'}:" in failed_build("import os; os._exit(1)")
+
+
+def test_a_full_cache_during_the_checks_is_named(failed_build, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(private_folder("results")))
+
+    monkeypatch.setattr(build, "check_studies", fill)
+    assert f"No space is left in {cache_root() / 'results'}:" in failed_build()
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_full_disk_in_jupyter_book_is_named_even_if_it_reports_success(tmp_path, monkeypatch, status):
+    log = "a warning\n" * 1000 + os.strerror(errno.ENOSPC) if status else ""
+    monkeypatch.setattr(render.subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], status, "", log))
+    if status == 0:
+        monkeypatch.setattr(staging_module, "TemporaryFile", no_room)
+    with pytest.raises(BuildError, match=r"No space is left in .*staging:"):
+        edition.read(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_full_disk_leaves_the_published_edition(tmp_path, monkeypatch):
+    kept = folder_of({"run.json": "old"}, tmp_path / "book" / "chapters")
+    monkeypatch.setattr(edition, "EDITION", kept)
+    monkeypatch.setattr(edition, "build", lambda _, __, out: publish(folder_of(NEW, tmp_path / "new"), out))
+    before = state(kept.parent)
+    with monkeypatch.context() as patch, pytest.raises(BuildError, match=r"No space is left in .*book:"):
+        patch.setattr(shutil, "copytree", no_room)
+        edition.refresh(tmp_path / "out")
+    assert state(kept.parent) == before
+    edition.refresh(tmp_path / "out")
+    assert files_under(kept.parent) == {"chapters/run.json": b"new", "chapters/results/come/scores.csv": b"new"}
+
+
+def test_a_staging_folder_stays_while_its_build_lives_and_goes_once_it_is_killed():
+    line = [sys.executable, "-c", HOLD_A_FOLDER]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as other:
+        theirs = Path(other.stdout.readline().strip()) / "patients"
+        with staging() as ours:
+            with staging():
+                assert ours.exists()
+            assert theirs.exists()
+        other.kill()
+    assert theirs.exists()
+    with staging():
+        assert not theirs.exists()
+    assert not list((cache_root() / "staging").iterdir())
