@@ -13,6 +13,10 @@ pytestmark = pytest.mark.usefixtures("open_data")
 def test_vaers():
     records = load_cached("vaers", PAPER.read_options())
     assert (len(records.patients), records.labels["label"].sum()) == (203_416, 15_025)
+    assert records.labels.loc[records.labels["label"].isna(), "left_out"].value_counts().to_dict() == {
+        "Died without admission (competing event)": 2252,
+        "Already in hospital, and the stay was prolonged": 175,
+    }
     # The last row of 1995's symptoms has a surplus field.
     last = records.events.query("patient_id == '101214' and type == 'diagnosis'")
     assert {"Pruritus", "Rash maculo-papular", "Vasodilatation"} <= set(last["code"])
@@ -28,7 +32,9 @@ def test_vaers():
 def test_nhamcs():
     records = load_cached("nhamcs", PAPER.read_options())
     labels = records.labels["label"]
-    assert (len(labels), labels.notna().sum(), labels.sum()) == (107_015, 100_894, 11_740)
+    assert (len(labels), labels.notna().sum(), labels.sum()) == (107_015, 100_894 - 900, 11_740)
+    assert (records.labels["left_out"] == "No answer on how the visit ended").sum() == 900
+    assert "observation unit" in records.source.notice
     assert (records.events["code"] == "ALZHD").sum() == 1437
     codes = records.codes.set_index(["type", "code"])["description"]
     assert codes["diagnosis", "I10-"] == "Essential (primary) hypertension"

@@ -34,7 +34,8 @@ SOURCE = Source(
     title="NHAMCS emergency visits, 2016-2021",
     notice="Data: National Hospital Ambulatory Medical Care Survey (National Center for Health Statistics), "
     "unweighted, for statistical analysis only; drug names rest on Cerner Multum's Lexicon. The outcome is "
-    "admission at the end of an emergency work-up, not a forecast from a year of primary care.",
+    "admission at the end of an emergency work-up, not a forecast from a year of primary care. "
+    "A stay in an observation unit that ended in discharge counts as no admission.",
     defaults={
         "targets": TARGETS,
         "event_types": [REASON, DIAGNOSIS, DRUG, MEASUREMENT],
@@ -53,7 +54,9 @@ LISTS = {
 }
 TICK_BOXES = {CONDITION: CONDITIONS, MEASUREMENT: TESTS_AND_PROCEDURES}
 GIVEN_IN_DEPARTMENT = [1, 3]
+# A stay in an observation unit is none of these: it is an admission only if one followed, and the outcome is known.
 OTHER_ENDINGS = {
+    "No answer on how the visit ended": ["NODISP"],
     "Left before the work-up ended": ["LWBS", "LBTC", "LEFTAMA"],
     "Transferred to another hospital": ["TRANOTH", "TRANPSYC"],
     "Died in or before the department (competing event)": ["DIEDED", "DOA"],

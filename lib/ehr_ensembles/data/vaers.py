@@ -32,12 +32,17 @@ SOURCE = Source(
 )
 PLACEHOLDERS = ["", "none", "unk", "no relevant data", "na", "n a", "unknown"]
 SYMPTOMS = [f"SYMPTOM{number}" for number in range(1, 6)]
+# Without an admission, these are no negatives. A later ending takes the place of an earlier one.
+OTHER_ENDINGS = {
+    "Already in hospital, and the stay was prolonged": "X_STAY",
+    "Died without admission (competing event)": "DIED",
+}
 LONG_NARRATIVE = 100  # characters; shorter ones repeat by chance
 
 
 def read(files: list[Path]) -> Records:
     columns = ["RECVDATE", "AGE_YRS", "SEX", "HOSPITAL", "SYMPTOM_TEXT", "LAB_DATA", "OTHER_MEDS"]
-    reports = _table(files, "DATA", columns)
+    reports = _table(files, "DATA", [*columns, *OTHER_ENDINGS.values()])
     symptoms = _table(files, "SYMPTOMS", SYMPTOMS).melt("patient_id", value_name="code")
     vaccines = _table(files, "VAX", ["VAX_NAME"]).rename(columns={"VAX_NAME": "code"})
     # Other medicines join the vaccines in one sequence, so they lose their sentences.
@@ -53,9 +58,18 @@ def read(files: list[Path]) -> Records:
         [symptoms.dropna().assign(type=DIAGNOSIS), vaccines.dropna().assign(type=DRUG), medicines],
         notes=pd.concat([_notes(reports, "SYMPTOM_TEXT", WORD), _notes(reports, "LAB_DATA", MEASUREMENT)]),
         patients=patients,
-        labels=reports[["patient_id"]].assign(label=reports["HOSPITAL"] == "Y"),
+        labels=_labels(reports),
         source=SOURCE,
     )
+
+
+def _labels(reports: pd.DataFrame) -> pd.DataFrame:
+    admitted = reports["HOSPITAL"] == "Y"
+    left_out = pd.Series(None, reports.index, dtype="str")
+    for ending, column in OTHER_ENDINGS.items():
+        left_out[(reports[column] == "Y") & ~admitted] = ending
+    label = admitted.astype("boolean").mask(left_out.notna())
+    return reports[["patient_id"]].assign(label=label, left_out=left_out)
 
 
 def _table(files: list[Path], name: str, columns: list[str]) -> pd.DataFrame:
