@@ -3,10 +3,11 @@
 import csv
 import gzip
 import re
+import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from io import StringIO
 from itertools import count
@@ -19,20 +20,31 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ehr_ensembles.data.own.batch import Batch, batch_of, headings_of, joined
+from ehr_ensembles.data.own.files import skim
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Wanted
+from ehr_ensembles.data.own.limits import PER_HELD_BYTE, PER_HELD_LINE, check_fits, free_memory
 from ehr_ensembles.errors import DataError
 
 SEPARATORS = ",\t;|"
 BLOCK_CHARACTERS = 2**23
 LONGEST_HEADER = 2**16
 LONGEST_FIELD = 2**24
+LARGEST_ROW_BYTES = 2**28
 DATE = re.compile(r"\s*\d{1,4}[-/. ]?\w{1,9}[-/. ]?\d{2,4}\b")
 EXTRA_FIELDS, MISSING_FIELDS = "more fields than the header", "fewer fields than the header"
 STRAY_QUOTE = "a stray quotation mark"
 
 
+def open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
+    """Open a file that will be held whole as lines, such as a code list."""
+    free = free_memory()
+    for lines, size, _ in skim(path):
+        check_fits(lines * PER_HELD_LINE + size * PER_HELD_BYTE, free, path.name, "Check that it is the right file")
+    return _stream(path, encoding)
+
+
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+def _stream(path: Path, encoding: str) -> Iterator[TextIO]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding) as text:
@@ -54,7 +66,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_FIELD))
-    with open_text(path, encoding) as text:
+    with _stream(path, encoding) as text:
         header, separator, lines_read = _find_header(text, wanted)
         positions = wanted.locate(header, path.name)
         while not header[-1].strip():
@@ -63,8 +75,18 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[Batch]
         parser = _Parser(text, separator, header, positions, one_line, lines_read)
         yield batch_of([], [], header, positions, {})
         while block := text.read(BLOCK_CHARACTERS):
-            block = _ended(block + text.readline(LONGEST_FIELD))
+            block = _ended(block + _rest_of_line(text))
             yield parser.regular(block) or joined(list(parser.in_pieces(block)))
+
+
+def _rest_of_line(text: TextIO) -> str:
+    line = text.readline(LONGEST_FIELD)
+    if len(line) == LONGEST_FIELD:
+        raise DataError(
+            f"{Path(text.name).name} has a line of over {LONGEST_FIELD:,} characters, so it is not a table. "
+            "Export it again, with one row a line."
+        )
+    return line
 
 
 def _ended(text: str) -> str:
@@ -106,6 +128,8 @@ class _Parser:
         if '"' in block and ' "' in block and re.search(f'[\n{self.separator}] +"', "\n" + block):
             return None
         width = max(len(self.header), len(split(block[: block.index("\n")], self.separator)))
+        if width > LONGEST_HEADER:  # Arrow would make a column of each field
+            return None
         names = [str(at) for at in range(width)]
         trailing = names[len(self.header) :]
         kept = sorted({str(at) for at in self.positions.values()}) + trailing
@@ -167,11 +191,16 @@ class _Parser:
         """The record that opens a quote on line `first` (empty if it is malformed), and its line count."""
 
         def onwards() -> Iterator[str]:
+            held = 0
             for at in count(first):
                 if at == len(lines):
-                    if not (line := self.unparsed.readline() or self.text.readline(LONGEST_FIELD)):
+                    if not (line := self.unparsed.readline() or _rest_of_line(self.text)):
                         return
                     lines.append(_ended(line))
+                held += sys.getsizeof(lines[at])
+                if held > LARGEST_ROW_BYTES:
+                    place = f"{Path(self.text.name).name}, row {self.lines_read + first + 1}"
+                    raise DataError(f"{place} opens a quotation that does not end. Correct it, or export it again.")
                 yield lines[at]
 
         reader = csv.reader(onwards(), delimiter=self.separator, skipinitialspace=True, strict=True)

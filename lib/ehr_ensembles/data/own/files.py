@@ -1,12 +1,17 @@
 """Finding table files, and checking them before they are opened."""
 
+import gzip
 import os
 import re
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.read_options import ReadOptions
+
+BLOCK_BYTES = 2**23
 
 
 def check_files(files: Sequence[Path], options: ReadOptions) -> None:
@@ -18,12 +23,33 @@ def check_files(files: Sequence[Path], options: ReadOptions) -> None:
         if not os.access(path, os.R_OK):
             raise DataError(f"You may not read {path}. Ask its owner for permission.")
     gigabytes = sum(path.stat().st_size for path in files) / 1e9
-    if gigabytes > options.max_gigabytes:
+    if options.max_gigabytes and gigabytes > options.max_gigabytes:
         largest = max(files, key=os.path.getsize).name
         raise DataError(
             f"The input has {gigabytes:,.3g} GB (its largest file is {largest}), and the limit is "
             f"{options.max_gigabytes:g} GB. Export fewer patients, or raise `max_gigabytes`."
         )
+
+
+def skim(path: Path) -> Iterator[tuple[int, int, float]]:
+    """Pass quickly over a text file, giving the lines and unpacked bytes so far, and the share of the file."""
+    lines = 0
+    # A damaged file is for the reader to refuse.
+    with path.open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        unpacked = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+        while block := unpacked.read(BLOCK_BYTES):
+            lines += block.count(b"\n") or block.count(b"\r")
+            yield lines, unpacked.tell(), file.tell() / path.stat().st_size
+
+
+def lines_past(most: int, path: Path) -> int | None:
+    """A count above `most` that a text file's lines reach, if any. A file that starts well below it is trusted."""
+    for lines, _, share in skim(path):
+        if lines > most:
+            return lines
+        if lines / share < 0.8 * most:
+            break
+    return None
 
 
 def tables_under(folder: Path) -> list[Path]:
