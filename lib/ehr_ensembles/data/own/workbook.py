@@ -8,12 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 
 from ehr_ensembles.data.own.batch import Batch, batch_of
+from ehr_ensembles.data.own.delimited import DATE
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Wanted
+from ehr_ensembles.data.own.limits import PER_WORKBOOK_BYTE, check_fits, free_memory
 from ehr_ensembles.errors import DataError
 
 ROWS_PER_BATCH = 50_000
@@ -22,6 +24,10 @@ LAST_ROW = 1_048_576
 
 def read_workbook(path: Path, wanted: Wanted, sheet_name: str | None) -> Iterator[Batch]:
     try:
+        with ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        what = f"{path.name}, which unpacks to {unpacked / 1e9:,.2f} GB,"
+        check_fits(unpacked * PER_WORKBOOK_BYTE, free_memory(), what, "Save it as CSV")
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             yield from _read_sheet(*_find_header(book, wanted, sheet_name, path.name), wanted, path.name)
     except (BadZipFile, KeyError, ParseError) as error:
@@ -38,7 +44,7 @@ def _find_header(book: Any, wanted: Wanted, name: str | None, file: str) -> tupl
     for sheet in sheets:
         # Some programs record a wrong size, which would cut the table short.
         sheet.reset_dimensions()
-        top = [[_as_shown(cell) for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN_ROWS)]
+        top = _top_rows(sheet)
         header = max(top, key=wanted.likeness, default=[])
         headers.append((sheet, top.index(header) + 1 if top else 0, header))
     best = max(headers, key=lambda candidate: wanted.likeness(candidate[2]))
@@ -49,13 +55,47 @@ def _find_header(book: Any, wanted: Wanted, name: str | None, file: str) -> tupl
             f"{file}: the sheets {titles} could each be the table. Choose one with `sheet`, or list each "
             "under `tables`."
         )
+    _check_other_sheets(*best, sheets, wanted, file)
     return best
+
+
+def _top_rows(sheet: Any, after: int = 0) -> list[list[str]]:
+    rows = islice(sheet.iter_rows(), after, after + HEADER_WITHIN_ROWS)
+    return [[_as_shown(cell) for cell in row] for row in rows]
+
+
+def _check_other_sheets(
+    table: Any, header_row: int, header: list[str], sheets: list[Any], wanted: Wanted, file: str
+) -> None:
+    """Refuse if the table seems to go on, without its header, on another sheet. Notes on a sheet look unlike it."""
+    kinds = {at: wanted.columns[name].kind for name, at in wanted.locate(header, file).items()}
+    keys = [at for at, kind in kinds.items() if kind == "id"] or [at for at, kind in kinds.items() if kind == "code"]
+    times = [at for at, kind in kinds.items() if kind in ("time", "moment", "birth")]
+    others = [at for at in kinds if at not in keys + times]
+
+    def looks(sheet: Any, after: int = 0) -> Iterator[tuple[object, ...]]:
+        """For each row: the sorts of character in its id, where it has dates, and whether it has more."""
+        for row in _top_rows(sheet, after):
+            cells = [cell.strip() for cell in row] + [""] * len(header)
+            if keys and (key := cells[min(keys)]):
+                characters = frozenset(re.sub(r"\d", "9", re.sub(r"[^\W\d]", "a", key)))
+                yield characters, *(bool(DATE.match(cells[at])) for at in times), any(cells[at] for at in others)
+
+    usual = set(looks(table, header_row))
+    for sheet in sheets:
+        if sheet is not table and usual.intersection(looks(sheet)):
+            raise DataError(
+                f"{file}: the sheet {sheet.title!r} seems to continue the table of {table.title!r}, without its "
+                f"header. Copy the header to it and list each sheet under `tables`, or set `sheet` to "
+                f"{table.title!r} to read that one alone."
+            )
 
 
 def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, file: str) -> Iterator[Batch]:
     positions = wanted.locate(header, file)
     identifying = [at for name, at in positions.items() if wanted.columns[name].kind in ("id", "code")]
-    records, rows = [], []
+    records = []
+    rows = []
     for number, cells in islice(enumerate(sheet.iter_rows(), 1), header_row, None):
         for at in identifying:
             if at < len(cells) and isinstance(cells[at].value, date):
@@ -64,14 +104,16 @@ def _read_sheet(sheet: Any, header_row: int, header: list[str], wanted: Wanted, 
                     "a date. Export the data again, with this column formatted as text."
                 )
         record = [_as_shown(cell) for cell in cells]
-        if "".join(record).strip():
-            if number == LAST_ROW:
-                raise DataError(f"{file} fills its sheet to the last row, so it was cut off. Export it as CSV.")
+        is_filled = bool("".join(record).strip())
+        if number > LAST_ROW or (number == LAST_ROW and is_filled):
+            raise DataError(f"{file} fills its sheet to the last row, so it was cut off. Export it as CSV.")
+        if is_filled:
             records.append(record + [""] * (len(header) - len(record)))
             rows.append(number)
         if len(rows) == ROWS_PER_BATCH:
             yield batch_of(records, rows, header, positions, {})
-            records, rows = [], []
+            records = []
+            rows = []
     yield batch_of(records, rows, header, positions, {})
 
 
