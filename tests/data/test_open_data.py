@@ -3,7 +3,7 @@
 import pytest
 
 from ehr_ensembles import define_cohort, define_tasks
-from ehr_ensembles.data.sources import load_cached
+from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.parameters import resolve
 
 PAPER = resolve(profile="paper")
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("open_data")
 
 
 def test_vaers():
-    records = load_cached("vaers", PAPER.read_options())
+    records = load_for(PAPER, "vaers")
     assert (len(records.patients), records.labels["label"].sum()) == (203_416, 15_025)
     assert records.labels.loc[records.labels["label"].isna(), "left_out"].value_counts().to_dict() == {
         "Died without admission (competing event)": 2252,
@@ -30,7 +30,7 @@ def test_vaers():
 
 
 def test_nhamcs():
-    records = load_cached("nhamcs", PAPER.read_options())
+    records = load_for(PAPER, "nhamcs")
     labels = records.labels["label"]
     assert (len(labels), labels.notna().sum(), labels.sum()) == (107_015, 100_894 - 900, 11_740)
     assert (records.labels["left_out"] == "No answer on how the visit ended").sum() == 900
@@ -44,7 +44,7 @@ def test_nhamcs():
 
 
 def test_eicu():
-    records = load_cached("eicu", PAPER.read_options())
+    records = load_for(PAPER, "eicu")
     assert (len(records.patients), records.labels["label"].sum()) == (1841, 117)
     assert not records.codes.query("type == 'diagnosis'")["code"].str.contains(",").any()
     assert len(define_tasks(records, PAPER).tasks) == 27
