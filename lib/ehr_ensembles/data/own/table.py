@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from ehr_ensembles.data.own.batch import Batch
 from ehr_ensembles.data.own.delimited import read_delimited
-from ehr_ensembles.data.own.files import check_files
+from ehr_ensembles.data.own.files import check_files, lines_past
 from ehr_ensembles.data.own.header import Wanted
+from ehr_ensembles.data.own.limits import Budget
 from ehr_ensembles.data.own.parquet import open_parquet, read_parquet
 from ehr_ensembles.data.own.texts import TextColumn
 from ehr_ensembles.data.own.times import OFFSETS, TimeColumn, check_clocks, with_clock
@@ -35,6 +36,7 @@ class Reading:
     folder: Path
     set_aside: list[SetAside] = field(default_factory=list)
     rows_read: int = 0
+    budget: Budget = field(default_factory=Budget)
     cautions: list[Caution] = field(default_factory=list)
     clocks: dict[str, str] = field(default_factory=dict)
     """Each kind of time that was seen, and the first place that showed it."""
@@ -88,6 +90,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
         _check_rows(reading.rows_read, file, options)
         if wanted.look_up:
             batch = batch.with_any(*wanted.look_up)
+        reading.budget.add(batch, wanted.columns, file)
         numbers.append(batch.rows.astype(np.uint32))
         for cause, rows in batch.broken.items():
             broken[cause] += rows
@@ -95,6 +98,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
             text.add(batch.cells[name])
         for name, column in times.items():
             column.add(with_clock(batch.cells[name], batch.cells.get("time_of_day")), batch.rows)
+    reading.budget.end_file(file)
     index = pd.Index(np.concatenate(numbers))
     for cause, rows in broken.items():
         if len(index) == 0 and not wanted.look_up:
@@ -136,15 +140,24 @@ def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> 
         raise DataError(f"{path.name}: {suffix} files are not read. Save it as CSV, Parquet or .xlsx.")
     if suffix in WORKBOOKS:
         return read_workbook(path, wanted, saved.sheet)
+    if saved.sheet is not None:
+        raise DataError(f"{path.name} is not a workbook, so it has no sheet {saved.sheet!r}. Leave `sheet` out.")
+    # Of a reference table, only the rows that are looked up take memory.
+    is_held = not wanted.look_up
     if suffix in PARQUET:
         with open_parquet(path) as file:
-            _check_rows(reading.rows_read + file.metadata.num_rows, path.name, reading.options)
+            rows = file.metadata.num_rows
+        _check_rows(reading.rows_read + rows, path.name, reading.options)
+        if is_held:
+            reading.budget.expect(rows, path.name)
         return read_parquet(path, wanted)
+    if is_held and (lines := lines_past(reading.budget.most_rows(), path)):
+        reading.budget.expect(lines, path.name)
     return read_delimited(path, wanted, saved.encoding or reading.options.encoding)
 
 
 def _check_rows(count: int, file: str, options: ReadOptions) -> None:
-    if count > options.max_rows:
+    if options.max_rows and count > options.max_rows:
         raise DataError(
             f"{file} takes the input past the limit of {options.max_rows:,} rows. "
             "Export fewer patients, or raise `max_rows`."
