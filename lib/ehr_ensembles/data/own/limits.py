@@ -17,7 +17,7 @@ from ehr_ensembles.data.own.header import Column
 from ehr_ensembles.errors import DataError
 
 # Bytes that each thing adds to the peak of `load`, measured on files that hold little else.
-PER_ROW = 48
+PER_ROW = 53
 PER_CELL = 4
 PER_ROW_OF_LARGEST_PATIENT = 50  # a patient's rows are sorted in one step
 PER_DISTINCT_VALUE = 480
