@@ -243,8 +243,12 @@ class ReadOptions(_Options):
     omop_codes: Literal["concept", "source"] = Field(
         default="concept", description="Whether OMOP events are named by concept id or by source value."
     )
-    max_gigabytes: float = Field(default=100, gt=0, description="The most input to accept, in GB on disk.")
-    max_rows: int = Field(default=500_000_000, gt=0, description="The most rows to accept, over all files.")
+    max_gigabytes: float | None = Field(
+        default=None, gt=0, description="The most input to accept, in GB on disk. Unset: what fits in memory."
+    )
+    max_rows: int | None = Field(
+        default=None, gt=0, description="The most rows to accept, over all files. Unset: what fits in memory."
+    )
 
 
 SOURCE_OPTIONS = tuple(name for name in ReadOptions.model_fields if name not in SIMULATOR_OPTIONS)

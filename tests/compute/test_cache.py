@@ -15,8 +15,8 @@ from ehr_ensembles.compute import keys, sources
 from ehr_ensembles.compute.cache import Shelf, cache_root, cached
 from ehr_ensembles.compute.digests import PACKAGE, digest, sources_digest
 from ehr_ensembles.compute.sources import imported_by
-from ehr_ensembles.data.sources import load_cached
-from ehr_ensembles.read_options import ReadOptions
+from ehr_ensembles.data.sources import load_for
+from ehr_ensembles.parameters import resolve
 
 # Each call leaves a line in the log, so that a test can count what was really computed.
 WORK = """
@@ -118,7 +118,7 @@ def test_an_edited_input_is_read_again_even_with_its_old_size_and_time(tmp_path)
     for code in "AB":
         path.write_text(f"patient_id,time,code\n1,2020-01-01,{code}\n")
         os.utime(path, (0, 0))
-        assert load_cached(str(path), ReadOptions()).events["code"].tolist() == [code]
+        assert load_for(resolve(), str(path)).events["code"].tolist() == [code]
 
 
 def test_the_cache_is_private_and_survives_a_cut_entry(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pandas as pd
 from ehr_ensembles.data.own.delimited import SEPARATORS, open_text, split
 from ehr_ensembles.data.own.files import check_files
 from ehr_ensembles.data.own.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
+from ehr_ensembles.data.own.limits import within_memory
 from ehr_ensembles.data.own.table import PARQUET, WORKBOOKS, Reading, read_table
 from ehr_ensembles.data.own.texts import ROUNDED_NUMBER, tidy
 from ehr_ensembles.errors import DataError
@@ -22,6 +23,11 @@ CODE_COLUMNS = (
 
 def read_code_list(path: Path, options: ReadOptions) -> list[str]:
     """The distinct codes of a code-list file, as written and in its order."""
+    with within_memory(path):
+        return _read(path, options)
+
+
+def _read(path: Path, options: ReadOptions) -> list[str]:
     check_files([path], options)
     choices = [Wanted({"code": Column("code", CODE_COLUMNS, required=True)})]
     if options.code_list_column:

@@ -11,6 +11,7 @@ from ehr_ensembles.data.assemble import conform_labels
 from ehr_ensembles.data.own.agreement import check_fit
 from ehr_ensembles.data.own.files import tables_under
 from ehr_ensembles.data.own.header import PATIENT_ID, Column, Wanted
+from ehr_ensembles.data.own.limits import within_memory
 from ehr_ensembles.data.own.table import Reading, Table, read_table
 from ehr_ensembles.data.own.texts import keywords
 from ehr_ensembles.data.own.times import real_times
@@ -40,7 +41,8 @@ def read_labels(
             raise DataError(f"{path} holds {len(sets)} sets of labels{names}. Give one set's file or folder.")
         [files] = sets.values()
     reading = Reading(options, path.absolute() if path.is_dir() else path.absolute().parent)
-    labels = labels_in(files, reading)
+    with within_memory(path):
+        labels = labels_in(files, reading)
     if labels["label"].isna().all():
         raise DataError(
             f"{path.name} holds no true or false label with a patient and a prediction time. Export it again."

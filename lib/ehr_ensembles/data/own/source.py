@@ -6,6 +6,7 @@ from pathlib import Path
 from ehr_ensembles.data.own.agreement import check_overlap, check_spelling
 from ehr_ensembles.data.own.events import read_event_table
 from ehr_ensembles.data.own.layout import find_layout
+from ehr_ensembles.data.own.limits import within_memory
 from ehr_ensembles.data.own.parts import Parts
 from ehr_ensembles.data.own.side_tables import read_dictionary, read_episodes, read_patients
 from ehr_ensembles.data.own.table import Reading, Table
@@ -16,6 +17,11 @@ from ehr_ensembles.read_options import EventTable, ReadOptions
 
 def read(path: Path, options: ReadOptions) -> Records:
     """Read an event table, a MEDS or OMOP folder, or the folder that holds `options.tables`."""
+    with within_memory(path):
+        return _read(path, options)
+
+
+def _read(path: Path, options: ReadOptions) -> Records:
     layout = find_layout(path, options)
     parts = Parts(Reading(options, layout.folder))
     if layout.standard:
