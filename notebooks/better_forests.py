@@ -14,74 +14,147 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+targets = None  # None: the source's own, or its most frequent diagnoses
+# Where these are None, the profile decides.
 windows = None
 dimensions = None
+embedding_epochs = None
 trees = None
 folds = None
-targets = None
+max_task_size = None
+tuning_trials = None
+ablation_trees = None
+ablation_folds = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("better_forests", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+import re
+
 import pandas as pd
+from lightgbm import LGBMClassifier
+from scipy.sparse import csr_matrix
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from ehr_ensembles import define_tasks
-from ehr_ensembles.evaluation.claims import (
-    leads_across_tasks,
-    ranks_first,
-    reaches,
-    strongest,
+from ehr_ensembles import (
+    DiverseForestClassifier,
+    MixedForestClassifier,
+    SemanticSpaces,
+    claims,
+    define_tasks,
+    evaluate,
+    figures,
+    metrics,
+    tables,
+    train_spaces,
 )
-from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments.better_forests import (
-    BASELINES,
-    compare_pools,
-    contenders,
-    for_ablation,
-    mask_target_words,
-    mixed_forest,
-)
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import strategy
-from ehr_ensembles.report import tables
-from ehr_ensembles.report.figures.detection import critical_differences, gains_over
 
-settings = [
-    "windows",
-    "dimensions",
-    "trees",
-    "folds",
-    "tuning_trials",
-    "ablation_trees",
-    "ablation_folds",
-]
-records = chapter.load("detection", settings)
+records = chapter.load("detection")
+
+# %% [markdown]
+# ## Two tuned baselines
+#
+# Logistic regression on TF-IDF and gradient boosting each try the first few settings of a list, on three
+# inner folds of each training fold. The first setting is the one that did best on our design terms.
+
+# %%
+seed = parameters.seed
+
+
+def tuned(steps, names, settings):
+    """A search among the settings of a pipeline."""
+    grid = [
+        {name: [value] for name, value in zip(names, setting, strict=True)}
+        for setting in settings
+    ]
+    return GridSearchCV(Pipeline(steps), grid, scoring=metrics.auc_scorer)
+
+
+def tfidf_regression(trials):
+    linear = LogisticRegression(
+        solver="liblinear", max_iter=1000, random_state=seed
+    )
+    steps = [("tfidf", TfidfTransformer(sublinear_tf=True)), ("linear", linear)]
+    names = ["tfidf__norm", "linear__C", "linear__l1_ratio"]
+    settings = [(None, 1, 1), ("l2", 100, 0), ("l2", 100, 1), (None, 0.3, 1)]
+    return tuned(steps, names, settings[:trials])
+
+
+def boosting(trials):
+    quiet = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
+    trees = LGBMClassifier(colsample_bytree=0.3, random_state=seed, **quiet)
+    steps = [("matrix", FunctionTransformer(csr_matrix)), ("trees", trees)]
+    names = [
+        "trees__learning_rate",
+        "trees__num_leaves",
+        "trees__min_child_samples",
+    ]
+    # LightGBM's default of 20 rows a leaf would leave a small task without a split.
+    settings = [(0.1, 4, 2), (0.1, 8, 3), (0.1, 8, 8), (0.05, 16, 5)]
+    return tuned(steps, names, settings[:trials])
+
 
 # %% [markdown]
 # ## Five methods
 #
-# The tasks and folds are those of [part I](strategy_comparison.ipynb). Logistic regression on TF-IDF and
-# gradient boosting choose their settings inside each training fold. The three forests are not tuned.
+# The tasks and folds are those of [part I](strategy_comparison.ipynb). The three forests are not tuned.
+
 
 # %%
-study = define_tasks(records, parameters)
-spaces = train_spaces(study)
-scores = cross_validate(study, contenders(study, spaces))
+def spaces_for(tasks, windows):
+    word2vec = SemanticSpaces(
+        windows,
+        parameters.dimensions,
+        parameters.embedding_epochs,
+        random_state=seed,
+    )
+    return train_spaces(word2vec, tasks)
+
+
+def rdr_all(spaces, n_spaces, trees):
+    forest = DiverseForestClassifier("rdr-all", n_spaces, trees, random_state=seed)
+    return spaces.then(forest)
+
+
+def mixed_forest(spaces, trees, **settings):
+    """It takes the counts, and each task's own vectors."""
+    return lambda task: MixedForestClassifier(
+        spaces.vectors(task), n_estimators=trees, random_state=seed, **settings
+    )
+
+
+def contenders(spaces, trees, trials):
+    return {
+        "RDR-ALL": rdr_all(spaces, len(parameters.windows), trees),
+        "counts": RandomForestClassifier(trees, random_state=seed),
+        "TF-IDF regression": tfidf_regression(trials),
+        "boosting": boosting(trials),
+        "mixed forest": mixed_forest(spaces, trees),
+    }
+
+
+tasks = define_tasks(records, parameters)
+spaces = spaces_for(tasks, parameters.windows)
+methods = contenders(spaces, parameters.trees, parameters.tuning_trials)
+scores = evaluate(methods, tasks, parameters.folds)
 
 # %% tags=["hide-input", "headline"]
-scores = scores[scores["metric"].isin(["accuracy", "auc"])]
 chapter.save("scores", scores)
 chapter.figure(
-    gains_over,
+    figures.gains_over,
     scores,
     "RDR-ALL",
     caption="Detecting a diagnosis in a care episode: accuracy relative to RDR-ALL, the first paper's best "
@@ -99,19 +172,20 @@ chapter.table(
     "Accuracy and rank in every task.",
     folded=True,
 )
-chapter.study(study)
+chapter.study(tasks)
 chapter.figure(
-    critical_differences,
+    figures.critical_differences,
     scores,
     caption="A black bar joins methods that the adjusted tests do not tell apart.",
 )
-chapter.verdict("best_rank", ranks_first(scores, "mixed forest"))
-chapter.verdict(
-    "above_rdr_all",
-    reaches(leads_across_tasks(scores, "mixed forest", ["RDR-ALL"]), 0.05, True),
+baselines = ["counts", "TF-IDF regression", "boosting"]
+chapter.verdict("best_rank", claims.ranks_first(scores, "mixed forest"))
+lead = claims.leads_across_tasks(scores, "mixed forest", ["RDR-ALL"])
+chapter.verdict("above_rdr_all", claims.reaches(lead, 0.05, significant=True))
+lead = claims.leads_across_tasks(
+    scores, "mixed forest", [claims.strongest(scores, baselines)]
 )
-lead = leads_across_tasks(scores, "mixed forest", [strongest(scores, BASELINES)])
-chapter.verdict("above_baselines", reaches(lead, 0.02, True))
+chapter.verdict("above_baselines", claims.reaches(lead, 0.02, significant=True))
 
 # %% [markdown]
 # ## Which part does the work?
@@ -120,7 +194,9 @@ chapter.verdict("above_baselines", reaches(lead, 0.02, True))
 # draws each view. From here on, forests are smaller and folds fewer.
 
 # %%
-small = for_ablation(study)
+few_trees = parameters.ablation_trees
+few_folds = parameters.ablation_folds
+n_windows = len(parameters.windows)
 steps = {
     "sampled events": {"sampled": 1},
     "unit length": {"unit": 1},
@@ -128,16 +204,16 @@ steps = {
     "nearness alone": {"nearness": 1},
     "unit length + counts + nearness": {"unit": 1, "counts": 1, "nearness": 4},
 }
-variants = {"RDR-ALL": strategy("RDR-ALL", small, spaces)}
+variants = {"RDR-ALL": rdr_all(spaces, n_windows, few_trees)}
 for name, odds in steps.items():
-    variants[name] = mixed_forest(small, spaces, views=odds, linear_share=0)
-variants["mixed forest"] = mixed_forest(small, spaces)
-ablation = cross_validate(small, variants)
+    variants[name] = mixed_forest(spaces, few_trees, views=odds, linear_share=0)
+variants["mixed forest"] = mixed_forest(spaces, few_trees)
+ablation = evaluate(variants, tasks, few_folds)
 
 # %% tags=["hide-input"]
 chapter.save("ablation", ablation)
 chapter.figure(
-    gains_over,
+    figures.gains_over,
     ablation,
     "RDR-ALL",
     caption="Each change against plain sums. The last row adds the linear voters.",
@@ -150,19 +226,30 @@ chapter.table(
 # ## Windows, or just seeds?
 #
 # Two runs of word2vec differ even with the same window. If a pool of seeds does as well as a pool of windows,
-# the variety of windows is not what helps.
+# the variety of windows is not what helps. We take the window nearest to word2vec's usual five, and repeat it.
 
 # %%
-window, pools = compare_pools(small, spaces)
+window = min(parameters.windows, key=lambda window: abs(window - 5))
+pools = {
+    "one space": [window],
+    f"{n_windows} seeds": [window] * n_windows,
+    f"{n_windows} windows": parameters.windows,
+}
+forests = {
+    name: rdr_all(spaces_for(tasks, windows), len(windows), few_trees)
+    for name, windows in pools.items()
+}
+by_pool = evaluate(forests, tasks, few_folds)
 
 # %% tags=["hide-input"]
-chapter.save("pools", pools)
+del forests  # their spaces are large
+chapter.save("pools", by_pool)
 chapter.table(
-    tables.means(pools),
+    tables.means(by_pool),
     f"RDR-ALL with three pools. The first two use window {window}.",
 )
 chapter.table(
-    tables.rank_tests(pools),
+    tables.rank_tests(by_pool),
     "Friedman's test, and each pair after adjustment.",
     folded=True,
 )
@@ -172,21 +259,37 @@ chapter.table(
 #
 # A note that names the diagnosis turns detection into a word search. We drop every word that begins like a
 # word of the target's name. Abbreviations and paraphrases stay, and the spaces are not trained again.
-# In both columns the two tuned baselines keep the setting that did best on our design terms.
+# In both columns the two tuned baselines keep their first setting.
+
 
 # %%
-masked, changed = mask_target_words(small)
+def stem(word):
+    """The first six letters, with British and American spelling alike."""
+    return re.sub("[ao]e", "e", word.lower())[:6]
+
+
+def masked(task):
+    names = " ".join(
+        [task.name, *task.removed["code"], *task.removed["description"]]
+    )
+    stems = {stem(word) for word in re.findall(r"[^\W\d_]{4,}", names)}
+    return task.without(
+        task.codes["is_text"] & task.codes["code"].map(stem).isin(stems)
+    )
+
+
+changed = sum(len(masked(task).codes) < len(task.codes) for task in tasks)
 if changed:
+    untuned = contenders(spaces, few_trees, trials=1)
     masking = {
-        "as written": cross_validate(small, contenders(small, spaces)),
-        "masked": cross_validate(masked, contenders(masked, spaces)),
+        "as written": evaluate(untuned, tasks, few_folds),
+        "masked": evaluate(untuned, tasks.map(masked), few_folds),
     }
 
 # %% tags=["hide-input"]
 if changed:
-    chapter.save(
-        "masking", pd.concat(masking, names=["notes"]).reset_index("notes")
-    )
+    both = pd.concat(masking, names=["notes"]).reset_index("notes")
+    chapter.save("masking", both, labels=both.columns[:-1], scores="value")
     chapter.table(
         tables.side_by_side(masking),
         f"Means over tasks; {changed} of them had words to mask.",
@@ -201,27 +304,27 @@ else:
 #
 # A method designed on one kind of record may suit only that kind.
 
-# %% tags=["hide-input"]
-if parameters.second_source():
+# %%
+if second_source := parameters.second_source():
     elsewhere = define_tasks(
-        chapter.load("detection", source=parameters.second_source()),
-        parameters.for_other_source(),
+        chapter.load("detection", second_source), parameters.for_other_source()
     )
-    second = cross_validate(
-        elsewhere, contenders(elsewhere, train_spaces(elsewhere))
-    )
+    their_spaces = spaces_for(elsewhere, parameters.windows)
+    methods = contenders(their_spaces, parameters.trees, parameters.tuning_trials)
+    second = evaluate(methods, elsewhere, parameters.folds)
+
+# %% tags=["hide-input"]
+if second_source:
     chapter.save("second_source", second)
     chapter.table(
         tables.means(second),
-        f"The same five methods on {len(elsewhere.tasks)} tasks of the second source.",
+        f"The same five methods on {len(elsewhere)} tasks of the second source.",
     )
-    chapter.leaks(
-        elsewhere.likely_leaks(), folded=True, save_as="second_source_leaks"
+    chapter.leaks(elsewhere, save_as="second_source_leaks")
+    lead = claims.leads_across_tasks(
+        second, "mixed forest", [claims.strongest(second, baselines)]
     )
-    lead = leads_across_tasks(
-        second, "mixed forest", [strongest(second, BASELINES)]
-    )
-    chapter.verdict("second_source", reaches(lead, 0))
+    chapter.verdict("second_source", claims.reaches(lead, 0))
 else:
     chapter.say(
         "This run has no second source. The parameter second_data names one."
@@ -243,8 +346,8 @@ chapter.recap()
 # **1.** Does the mixed forest gain more over boosting in small tasks or in large ones?
 
 # %% tags=["solution"]
-accuracy = by_task(scores, "accuracy")
-size = pd.Series({task.name: len(task.y) for task in study.tasks})
+accuracy = metrics.by_task(scores, "accuracy")
+size = pd.Series({task.name: len(task.y) for task in tasks})
 half = (size.rank(method="first") > len(size) / 2).map(
     {False: "smaller half", True: "larger half"}
 )
@@ -252,14 +355,15 @@ gain = (accuracy["mixed forest"] - accuracy["boosting"]).groupby(half).mean()
 chapter.table(
     gain.rename_axis("tasks").reset_index(name="gain in accuracy"),
     "The mixed forest less boosting.",
+    labels="tasks",
+    scores="gain in accuracy",
 )
 
 # %% [markdown]
 # **2.** Give the whole vote to the two linear voters. How much do the trees add?
 
 # %% tags=["solution"]
-linear = cross_validate(
-    small, {"linear voters alone": mixed_forest(small, spaces, linear_share=1)}
-)
+voters = {"linear voters alone": mixed_forest(spaces, few_trees, linear_share=1)}
+linear = evaluate(voters, tasks, few_folds)
 both = pd.concat([ablation[ablation["method"] == "mixed forest"], linear])
 chapter.table(tables.means(both), "Means over tasks, with the mean rank.")

@@ -16,16 +16,21 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+# Where these are None, the source decides.
 later_years_from = None
 early_types = None
 subgroups = None
+# Where these are None, the profile decides.
+ecnn_epochs = None
+tuning_trials = None
+max_cohort_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("clinical_use", globals())
 parameters = chapter.parameters
@@ -33,42 +38,119 @@ parameters = chapter.parameters
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from ehr_ensembles import define_cohort
-from ehr_ensembles.evaluation.clinical import undo_sampling
-from ehr_ensembles.experiments import clinical_use
-from ehr_ensembles.report import tables
-from ehr_ensembles.report.figures import clinical as figures
+from ehr_ensembles import (
+    ECNNClassifier,
+    PanelModel,
+    PatientFolds,
+    PatientHoldout,
+    Table,
+    balanced_sample,
+    clinical,
+    cross_predict,
+    define_cohort,
+    figures,
+    metrics,
+    on_training_rows,
+    tables,
+)
 
-records = chapter.load("prediction", ["ecnn_epochs", "tuning_trials"])
+records = chapter.load("prediction")
+
+# %% [markdown]
+# ## The models
+#
+# One is ECNN on all codes. The other is a logistic regression on the presence of ten codes from the
+# [ECNN selector](better_panels.ipynb). If the study names types that are known early, a third model has only
+# those to choose from.
+
+# %%
+everyone = define_cohort(records, parameters)
+cohort = everyone.rounded()
+seed = parameters.seed
+
+ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+penalties = [0.0015, 0.03, 0.005, 0.0005][: parameters.tuning_trials]
+models = {
+    "all codes": GridSearchCV(
+        ecnn,
+        {"penalty": penalties},
+        scoring=metrics.auc_scorer,
+        cv=PatientHoldout(0.25),
+    )
+}
+
+
+def ten_of(columns):
+    choose = FunctionTransformer(lambda counts: counts[:, columns])
+    return make_pipeline(choose, PanelModel(10, parameters.ecnn_epochs, seed))
+
+
+choices = {"ten codes": np.arange(len(cohort.codes))}
+is_early = cohort.codes["type"].isin(cohort.parameters.early_types or [])
+if is_early.any():
+    choices["ten early codes"] = np.flatnonzero(is_early)
+models |= {name: ten_of(columns) for name, columns in choices.items()}
 
 # %% [markdown]
 # ## Predictions for everyone
 #
 # We train on balanced samples as before, but test on whole folds. Balancing adds one constant to every
-# log-odds, which we take off again. The models are ECNN on all codes, and a logistic regression on the
-# presence of ten codes from the [ECNN selector](better_panels.ipynb).
+# log-odds, which we take off again:
+#
+# $$
+# \operatorname{logit} p = \operatorname{logit} p_\text{balanced} + \operatorname{logit} \text{prevalence}.
+# $$
 #
 # Some patients leave before their outcome is known. Leaving them out would raise every risk, since an outcome
 # can be seen early and its absence only at the end. So those who stay are weighted to stand for them too.
 
 # %%
-everyone = define_cohort(records, parameters)
-cohort = everyone.rounded()
-models = clinical_use.recipes(cohort)
-predictions = clinical_use.cross_validated(cohort, models)
-performance = clinical_use.performance(cohort, predictions)
+y = cohort.y
+weights = cohort.weights
+
+
+def balanced(rows):
+    rng = np.random.default_rng(seed)
+    limit = parameters.max_cohort_size
+    return balanced_sample(rows[y[rows] == 1], rows[y[rows] == 0], limit, rng)
+
+
+def predict(splits):
+    """Each model's risk for the test rows of the splits."""
+    sampled = [(balanced(train), test) for train, test in splits]
+    risks = cross_predict(models, cohort, sampled)
+    for train, test in splits:
+        prevalence = np.average(y[train], weights=weights[train])
+        risks.iloc[test] = clinical.undo_sampling(risks.iloc[test], 0.5, prevalence)
+    return risks
+
+
+folds = list(PatientFolds(5, random_state=seed).split(y, y, cohort.groups))
+risks = predict(folds)
+performance = clinical.performance(cohort, risks)
 
 # %% tags=["hide-input"]
-prevalence = float(f"{np.average(everyone.y, weights=everyone.weights):.2g}")
-chapter.save("scores", clinical_use.fold_scores(cohort, predictions))
+scores = []
+for name, risk in risks.items():
+    for fold, (_, test) in enumerate(folds):
+        values = metrics.all_metrics(y[test], risk.to_numpy()[test], weights[test])
+        scores += [
+            (cohort.outcome, name, fold, metric, values[metric])
+            for metric in ("accuracy", "auc")
+        ]
+columns = ["task", "method", "fold", "metric", "value"]
+chapter.save("scores", pd.DataFrame(scores, columns=columns).dropna())
 chapter.study(everyone, cohort)
+prevalence = float(f"{np.average(everyone.y, weights=everyone.weights):.2g}")
 chapter.say(f"The prevalence of {cohort.outcome} is {100 * prevalence:g}%.")
-if "ten early codes" in models:
-    early = " and ".join(cohort.parameters.early_types)
+if is_early.any():
     chapter.say(
-        f"A third model, on ten early codes, uses only what is known early on: events of the types {early}."
+        f"The early codes are of the types {' and '.join(cohort.parameters.early_types)}."
     )
 chapter.table(
     tables.with_intervals(performance),
@@ -76,9 +158,10 @@ chapter.table(
     "as many outcomes observed as expected, are ideal; a lower Brier score is better.",
     "performance",
 )
-curves = clinical_use.curves(cohort, predictions)
-for name, points in curves.items():
-    chapter.save(name, points)
+curves = {}
+for name, points in clinical.curves(cohort, risks).items():
+    curves[name] = Table(points, labels="model", scores=points.columns[1:])
+    chapter.save(name, curves[name])
 chapter.figure(
     figures.calibration,
     curves["calibration"],
@@ -98,27 +181,36 @@ chapter.figure(
 # ## Later years
 #
 # Cross-validation mixes the years. In use, a model only ever meets patients who come after its training data.
+# A source that brings its own held-out patients is tested on those too.
 
 # %%
-later = clinical_use.on_later_years(cohort, models)
+year = cohort.rows["year"]
+first_year = cohort.parameters.later_years_from or max(
+    np.ceil(year.median()), year.min() + 1
+)
+later = (year >= first_year).to_numpy()
+earlier = (year < first_year).to_numpy() & ~np.isin(
+    cohort.groups, cohort.groups[later]
+)
+held_out = (cohort.rows["split"] == "held_out").to_numpy()
+splits = {"later_years": (earlier, later), "held_out": (~held_out, held_out)}
+
+ahead = {}
+for name, (train, test) in splits.items():
+    if cohort.has_enough(train) and cohort.has_enough(test):
+        split = np.flatnonzero(train), np.flatnonzero(test)
+        ahead[name] = clinical.performance(cohort, predict([split]))
 
 # %% tags=["hide-input"]
-if later:
-    first_year, ahead = later
-    chapter.table(
-        tables.with_intervals(clinical_use.performance(cohort, ahead)),
-        f"Trained before {first_year}, and tested from {first_year} on.",
-        "later_years",
-    )
-else:
+captions = {
+    "later_years": f"Trained before {first_year:.0f}, and tested from {first_year:.0f} on.",
+    "held_out": "Tested on the source's own held-out patients, and trained on the others.",
+}
+for name, measures in ahead.items():
+    chapter.table(tables.with_intervals(measures), captions[name], name)
+if "later_years" not in ahead:
     chapter.say(
         "These records do not have enough patients in two separate spans of years."
-    )
-if held_out := clinical_use.on_held_out(cohort, models):
-    chapter.table(
-        tables.with_intervals(clinical_use.performance(cohort, held_out)),
-        "Tested on the source's own held-out patients, and trained on the others.",
-        "held_out",
     )
 
 # %% [markdown]
@@ -128,20 +220,40 @@ if held_out := clinical_use.on_held_out(cohort, models):
 # groups apart, so it is usually lower within one.
 
 # %%
-groups = clinical_use.by_subgroup(cohort, predictions)
+rows = cohort.rows
+members = {
+    "everyone": pd.Series(True, rows.index),
+    "under 65": rows["age"] < 65,
+    "65 and over": rows["age"] >= 65,
+    "female": rows["sex"] == "female",
+    "male": rows["sex"] == "male",
+    **cohort.subgroups,
+}
+results = []
+for name, among in members.items():
+    among = among.to_numpy()
+    if name == "everyone" or (
+        cohort.has_enough(among) and cohort.has_enough(~among)
+    ):
+        measures = clinical.performance(cohort, risks, among)
+        n_patients = rows.loc[among, "patient_id"].nunique()
+        results.append(measures.assign(subgroup=name, n_patients=n_patients))
+groups = pd.concat(results).query("metric in ['auc', 'observed_over_expected']")
 
 # %% tags=["hide-input"]
 chapter.figure(
     figures.subgroups,
-    groups,
+    Table(
+        groups,
+        labels=["subgroup", "model", "metric"],
+        counts="n_patients",
+        scores=["value", "low", "high"],
+    ),
     caption="With 95% intervals. Above 1 on the right, the model predicts too few outcomes in that group. "
     "Groups that are too small, or too nearly everyone, are left out.",
 )
 chapter.table(
-    tables.by_subgroup(groups, ["auc", "observed_over_expected"]),
-    "The same in numbers.",
-    "subgroups",
-    folded=True,
+    tables.with_intervals(groups), "The same in numbers.", "subgroups", folded=True
 )
 
 # %% [markdown]
@@ -151,20 +263,43 @@ chapter.table(
 # the total into a risk. These sheets are fitted to the whole cohort; the scores above test the way they are
 # made.
 
+# %%
+all_rows = [(balanced(np.arange(len(y))), [])]
+sheets = {}
+for name, columns in choices.items():
+    [fitted] = on_training_rows(models[name], cohort, all_rows)
+    model = fitted[-1]
+    codes = cohort.codes.iloc[columns[model.panel_]].assign(
+        points=model.coefficients_
+    )
+    start = model.intercept_ + logit(np.average(y, weights=weights))
+    sheets[name] = start, codes.sort_values("points", ascending=False)
+
 # %% tags=["hide-input"]
-for name in list(models)[1:]:
-    sheet = clinical_use.score_sheet(cohort, models[name])
+named = ["type", "code", "description"]
+for name, (start, codes) in sheets.items():
+    first = [
+        "",
+        "",
+        "Starting points, for everyone",
+        rows["patient_id"].nunique(),
+        start,
+    ]
+    sheet = pd.DataFrame([first], columns=[*named, "n_patients", "points"])
     chapter.table(
-        sheet,
+        pd.concat([sheet, codes[sheet.columns]]).round(2),
         f"The model on {name}. Not for clinical use.",
         f"model_{name.replace(' ', '_')}",
+        codes=named,
+        counts="n_patients",
+        scores="points",
     )
-totals = range(-5, 4)
-risks = pd.DataFrame(
-    [["Risk", *(f"{expit(total):.0%}" for total in totals)]],
-    columns=["total", *map(str, totals)],
+to_risk = {"total": "Risk"} | {
+    str(total): f"{expit(total):.0%}" for total in range(-5, 4)
+}
+chapter.table(
+    pd.DataFrame([to_risk]), "From total points to risk.", labels=list(to_risk)
 )
-chapter.table(risks, "From total points to risk.")
 
 # %% [markdown]
 # ## Take-aways
@@ -180,8 +315,8 @@ chapter.table(risks, "From total points to risk.")
 # **1.** What mean risk would the ten-code model report if we had not corrected for the sampling?
 
 # %% tags=["solution"]
-corrected = predictions["ten codes"]
-uncorrected = undo_sampling(corrected, prevalence, 0.5)
+corrected = risks["ten codes"]
+uncorrected = clinical.undo_sampling(corrected, prevalence, 0.5)
 chapter.say(
     f"It would report {uncorrected.mean():.0%}. Corrected, it reports {corrected.mean():.0%}."
 )

@@ -12,63 +12,76 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+# Where these are None, the profile decides.
 repeats = None
-baseline_trees = None
 ecnn_epochs = None
+tuning_trials = None
+baseline_trees = None
 max_cohort_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("ecnn_features", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
+import torch
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ehr_ensembles import define_cohort
-from ehr_ensembles.evaluation.claims import as_good_as, leads_across_runs
-from ehr_ensembles.experiments.ecnn_features import (
-    describe_cuts,
-    ecnn,
-    inspect_network,
-    name_codes,
-    tuned_ecnn,
+from ehr_ensembles import (
+    CountScaler,
+    ECNNClassifier,
+    PlainNetwork,
+    RotatingFolds,
+    backward_elimination,
+    claims,
+    define_cohort,
+    evaluate,
+    figures,
+    holding_share,
+    metrics,
+    on_training_rows,
+    outliers,
+    published,
+    tables,
+    top_k,
 )
-from ehr_ensembles.experiments.protocol import Protocol
-from ehr_ensembles.experiments.rankings import rank_codes
-from ehr_ensembles.experiments.rf_baseline import forest, plain_network
-from ehr_ensembles.models.baselines import logistic_regression
-from ehr_ensembles.report import published, study, tables
-from ehr_ensembles.report.figures import prediction as figures
 
-records = chapter.load(
-    "prediction", ["repeats", "ecnn_epochs", "tuning_trials", "baseline_trees"]
-)
+records = chapter.load("prediction")
 
 # %% [markdown]
 # ## The cohort
 #
 # The paper's cohort has about as many admitted patients as others, so we sample the larger class down. A
-# code is a feature if enough patients have it for its name to be shown.
+# code is a feature if enough patients have it for its name to be shown. Five folds are used in turn: three
+# train, one validates and one tests.
 
 # %%
 everyone = define_cohort(records, parameters)
 cohort = everyone.balanced()
+runs = RotatingFolds(parameters.repeats, random_state=parameters.seed)
 
 # %% tags=["hide-input"]
 chapter.study(everyone, cohort, folded=False)
 chapter.table(
-    study.characteristics(cohort),
+    tables.characteristics(cohort),
     "The cohort by sex and outcome (the paper's Table 2). Events are those before the prediction time.",
     "cohort",
 )
-by_year = study.events_by_year(records)
-if len(by_year):
+by_year = tables.events_by_year(records)
+if len(by_year.frame):
     chapter.save("events_by_year", by_year)
     chapter.figure(
         figures.years,
@@ -77,19 +90,128 @@ if len(by_year):
     )
 
 # %% [markdown]
-# ## All codes
+# ## ECNN by hand
 #
-# Each run trains on three folds, chooses ECNN's penalty on a fourth, and tests on the fifth.
+# The first layer is linear, and its weights $W$ lie between 0 and 1. Its output is centred, and goes through
+# an ordinary small network $f$. The loss adds the entropy $H$ of every weight to the cross-entropy:
+#
+# $$
+# \begin{aligned}
+# p &= \sigma\big(f(xW - \overline{xW})\big), \\
+# \text{loss} &= \text{cross-entropy} + \lambda_t \textstyle\sum_{jk} H(W_{jk}), \\
+# H(w) &= h(w + 0.1) + h(1 - w + 0.1),
+# \end{aligned}
+# $$
+#
+# with $h(u) = -u \ln u$. In each of five cycles of $L$ steps the learning rate falls along a cosine, and the
+# penalty warms up once:
+#
+# $$
+# \begin{aligned}
+# \eta_t &= \frac{\eta_0}{2}\left(1 + \cos\frac{\pi\,(t \bmod L)}{L}\right), \\
+# \lambda_t &= \frac{c}{\sqrt{n}} \min\left(1, \frac{t}{L/2}\right).
+# \end{aligned}
+# $$
 
 # %%
-protocol = Protocol(cohort)
-on_all = protocol.evaluate(
-    {
-        "ECNN": tuned_ecnn(parameters),
-        "forest": forest(parameters),
-        "logistic regression": logistic_regression(),
-    }
+L = 32 * parameters.ecnn_epochs
+steps = np.arange(5 * L)
+rate = (1 + np.cos(np.pi * (steps % L) / L)) / 2
+warmth = np.minimum(1, steps / (L / 2))
+
+
+def entropy(W):
+    return torch.special.entr(W + 0.1) + torch.special.entr(1 - W + 0.1)
+
+
+def train_ecnn(x, y, new_x, penalty=entropy, c=0.015):
+    """Each snapshot's first layer, and their mean prediction for `new_x`."""
+    W = (0.02 * torch.rand(x.shape[1], 50)).requires_grad_()
+    f = torch.nn.Sequential(
+        torch.nn.Linear(50, 30), torch.nn.ReLU(), torch.nn.Linear(30, 1)
+    )
+    adam = torch.optim.Adam(
+        [{"params": W}, {"params": f.parameters(), "weight_decay": 0.01}]
+    )
+    layers = []
+    predictions = []
+    for t in steps:
+        adam.param_groups[0]["lr"] = 0.03 * rate[t]
+        adam.param_groups[1]["lr"] = 0.003 * rate[t]
+        batch = torch.randperm(len(y))[: max(16, len(y) // 32)]
+        h = x[batch] @ W
+        loss = binary_cross_entropy_with_logits(f(h - h.mean(0))[:, 0], y[batch])
+        loss += c / len(y) ** 0.5 * warmth[t] * penalty(W).sum()
+        adam.zero_grad()
+        loss.backward()
+        adam.step()
+        with torch.no_grad():
+            W.clamp_(0, 1)
+            if (t + 1) % L == 0:
+                layers.append(W.clone())
+                predictions.append(f((new_x - x.mean(0)) @ W)[:, 0].sigmoid())
+    return torch.stack(layers), torch.stack(predictions).mean(0)
+
+
+# %% tags=["hide-input"]
+chapter.figure(
+    figures.schedule,
+    rate,
+    warmth,
+    caption="Each jump in the learning rate shakes the weights loose; a snapshot is kept just before it.",
 )
+
+# %% [markdown]
+# A code's importance is the mean of its weights less their variance, over the largest mean. `ECNNClassifier`
+# computes all this on sparse counts, which is what makes tens of thousands of codes feasible. We try both on
+# the first run, with at most 2,000 rows and the 300 commonest codes.
+
+# %%
+train, test = next(runs.split(cohort.counts, cohort.y, cohort.groups))
+train = np.random.default_rng(parameters.seed).permutation(train)[:2000]
+counts = cohort.counts[:, top_k(cohort.codes["n_patients"].to_numpy(), 300)]
+scaled = CountScaler().fit(counts[train]).transform(counts)
+x = torch.tensor(scaled[train].toarray())
+new_x = torch.tensor(scaled[test].toarray())
+y = torch.tensor(cohort.y[train], dtype=torch.float32)
+
+torch.manual_seed(parameters.seed)
+torch.set_num_threads(1)
+W, by_hand = train_ecnn(x, y, new_x)
+largest = W.mean(2).amax(1, keepdim=True).clamp(min=1e-9)
+importance = ((W.mean(2) - W.var(2, correction=0)) / largest).mean(0).numpy()
+
+ecnn = ECNNClassifier(
+    epochs_per_cycle=parameters.ecnn_epochs, random_state=parameters.seed
+)
+fast = clone(ecnn).fit(counts[train], cohort.y[train])
+by_library = fast.predict_proba(counts[test])[:, 1]
+
+# %% tags=["hide-input"]
+aucs = metrics.auc(cohort.y[test], np.array([by_hand.numpy(), by_library]))
+shared = set(top_k(importance, 10)) & set(top_k(fast.feature_importances_, 10))
+chapter.say(
+    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and their top tens have "
+    f"{len(shared)} codes in common. They start from different random weights and see different batches."
+)
+
+# %% [markdown]
+# ## All codes
+#
+# To predict, ECNN chooses its penalty $c$ on the validation fold. The winner is not refitted, so every method
+# learns from the same three folds.
+
+# %%
+penalties = [0.0015, 0.03, 0.005, 0.0005][: parameters.tuning_trials]
+regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
+methods = {
+    "ECNN": GridSearchCV(ecnn, {"penalty": penalties}, scoring=metrics.auc_scorer),
+    "forest": RandomForestClassifier(
+        parameters.baseline_trees, random_state=parameters.seed
+    ),
+    "logistic regression": regression,
+}
+on_all = evaluate(methods, cohort, runs)
 
 # %% tags=["hide-input"]
 chapter.table(
@@ -97,59 +219,80 @@ chapter.table(
     "Mean ± sd (95% interval) over runs, with the paper's plain t-test and the corrected one (its Table 3).",
     "ecnn_against_forest",
 )
-chapter.verdict("beats_forest", leads_across_runs(on_all, "ECNN", "forest"))
+chapter.verdict("beats_forest", claims.leads_across_runs(on_all, "ECNN", "forest"))
 
 # %% [markdown]
 # ## Inside the network
 #
-# For ranking we keep the penalty fixed. The figures show the first run.
+# For ranking we keep the penalty fixed, and fit a network in every run, on its training folds alone. The
+# figures show the first.
 
 # %%
-network = inspect_network(protocol, ecnn(parameters))
+networks = on_training_rows(ecnn, cohort, runs)
+importances = [network.feature_importances_ for network in networks]
 
 # %% tags=["hide-input"]
-chapter.figure(
-    figures.schedule,
-    network.schedule,
-    caption="Each jump in the learning rate shakes the weights loose; a snapshot is kept just before it.",
-)
+weights = networks[0].weights_
+foremost = weights[:, np.argsort(-importances[0], kind="stable")[:60]]
 chapter.figure(
     figures.weight_histogram,
-    network.histogram,
+    weights[-1],
     caption="The first layer in the last snapshot (the paper's Figure 4). The penalty pushes each weight to 0 or 1.",
 )
 chapter.figure(
     figures.snapshot_weights,
-    network.weights,
+    foremost,
     caption="The rows of the first layer that belong to the most important codes (the paper's Figure 5).",
 )
 chapter.figure(
     figures.snapshot_differences,
-    network.differences,
+    foremost,
     caption="How the same rows differ between each pair of snapshots (the paper's Figure 6).",
 )
 chapter.figure(
     figures.importance_histogram,
-    network.importance,
+    importances[0],
     caption="Importance of all codes (the paper's Figure 3).",
 )
 
 # %% [markdown]
 # ## Ten codes
 #
-# We rank the codes anew in every run, on its training folds alone. The paper's cut is the top ten. Its
-# pipeline also names backward elimination, which we start from the codes that hold 95% of the importance.
+# The paper's cut is the top ten. Its pipeline also names backward elimination, which we start from the codes
+# that hold 95% of the importance.
+
 
 # %%
-rankings = protocol.on_training_rows(rank_codes, ecnn(parameters))
-top_ten = [ranking.top(10) for ranking in rankings]
-survivors = [ranking.eliminated[:10] for ranking in rankings]
+def eliminate(counts, y, network):
+    shortlist = holding_share(network.feature_importances_, 0.95)
+    return backward_elimination(network.scaler_.transform(counts), y, shortlist)[
+        :10
+    ]
+
+
+top_ten = [top_k(importance, 10) for importance in importances]
+survivors = on_training_rows(eliminate, cohort, runs, each=networks)
 
 # %% tags=["hide-input"]
+classes = ["disconnected", "partially connected", "fully connected"]
+sizes = pd.DataFrame(
+    {name.capitalize(): (network.connections_ == name).sum() for name in classes}
+    | {
+        "Cut: top ten": len(top_k(network.feature_importances_, 10)),
+        "Cut: above mean + 3 sd": len(outliers(network.feature_importances_)),
+        "Cut: 95% of importance": len(holding_share(network.feature_importances_)),
+    }
+    for network in networks
+)
+cuts = pd.DataFrame(
+    {"median": sizes.median(), "fewest": sizes.min(), "most": sizes.max()}
+)
 chapter.table(
-    describe_cuts(rankings),
+    cuts.astype(int).reset_index(names="codes"),
     "Codes in each connection class and each cut, over the runs.",
     "cuts",
+    labels="codes",
+    scores=cuts.columns,
 )
 if short := sum(len(panel) < 10 for panel in top_ten):
     chapter.say(
@@ -157,26 +300,26 @@ if short := sum(len(panel) < 10 for panel in top_ten):
         "with none, they predict the prevalence."
     )
 chapter.table(
-    name_codes(cohort, top_ten, [ranking.importance for ranking in rankings]),
+    tables.named_codes(cohort, top_ten, importances),
     "ECNN's top ten by mean importance, the share of runs that chose each, and the correlation r of its count "
     "with the outcome (the paper's Table 4).",
     "ecnn_ten",
 )
 chapter.table(
-    name_codes(cohort, survivors),
+    tables.named_codes(cohort, survivors),
     "The codes that most often survive elimination.",
     "eliminated_ten",
 )
 
 # %% [markdown]
-# As the paper does, we fit a plain network and a logistic regression to each panel.
+# As the paper does, we fit a plain network and a logistic regression to each run's own panel.
 
 # %%
-network_on_ten = {"network, ECNN's ten": plain_network(parameters)}
-regression_on_ten = {"logistic regression, ECNN's ten": logistic_regression()}
-on_ten = protocol.evaluate(network_on_ten | regression_on_ten, top_ten)
-on_survivors = protocol.evaluate(
-    {"network, ECNN elimination": plain_network(parameters)}, survivors
+plain = PlainNetwork(5 * parameters.ecnn_epochs, random_state=parameters.seed)
+both = {"network, ECNN's ten": plain, "logistic regression, ECNN's ten": regression}
+on_ten = evaluate(both, cohort, runs, columns=top_ten)
+on_survivors = evaluate(
+    {"network, ECNN elimination": plain}, cohort, runs, columns=survivors
 )
 
 # %% tags=["hide-input"]
@@ -185,7 +328,7 @@ chapter.save("scores", scores)
 chapter.figure(
     figures.runs,
     scores,
-    caption="All codes (the first three rows) and ten. A dot is a run; a diamond is the mean, with its "
+    caption="All codes (the first rows) and ten. A dot is a run; a diamond is the mean, with its "
     "corrected 95% interval.",
 )
 chapter.table(
@@ -197,7 +340,7 @@ chapter.table(
     tables.compare_runs(
         scores, "logistic regression, ECNN's ten", "logistic regression"
     ),
-    "Logistic regression on ECNN's ten and on all codes, by every metric (the paper's Table 6).",
+    "Logistic regression on ECNN's ten (first) and on all codes, by every metric (the paper's Table 6).",
     "regression_ten_against_all",
     folded=True,
 )
@@ -208,10 +351,12 @@ chapter.table(
 # The paper's claims are judged on its own cut, the top ten.
 
 # %% tags=["hide-input"]
-chapter.verdict("ten_suffice", as_good_as(scores, "network, ECNN's ten", "ECNN"))
+chapter.verdict(
+    "ten_suffice", claims.as_good_as(scores, "network, ECNN's ten", "ECNN")
+)
 chapter.verdict(
     "helps_regression",
-    leads_across_runs(
+    claims.leads_across_runs(
         scores, "logistic regression, ECNN's ten", "logistic regression"
     ),
 )
@@ -242,13 +387,15 @@ for title, panel in {"top ten": top_ten[0], "ten survivors": survivors[0]}.items
     )
 
 # %% [markdown]
-# **2.** Rank the first run's codes without the penalty. How many stay connected?
+# **2.** Replace the entropy by an L1 penalty, which for weights between 0 and 1 is their sum. How many codes
+# stay connected? By hand, pass another `penalty`; the library takes its slope.
 
 # %% tags=["solution"]
-train = protocol.runs[0].train
-free = ecnn(parameters, penalty=0).fit(cohort.counts[train], cohort.y[train])
-without = (free.connections_ != "disconnected").sum()
-with_penalty = (rankings[0].connections != "disconnected").sum()
+W, _ = train_ecnn(x, y, new_x, penalty=lambda W: W)
+lasso = clone(ecnn).set_params(penalty_slope=lambda W: 1)
+lasso.fit(counts[train], cohort.y[train])
 chapter.say(
-    f"{without:,} codes stay connected without the penalty, and {with_penalty:,} with it."
+    f"With L1, {(W.mean(0) > 0.05).any(1).sum()} codes stay connected by hand and "
+    f"{(lasso.connections_ != 'disconnected').sum()} in the library; with the entropy, "
+    f"{(fast.connections_ != 'disconnected').sum()}."
 )

@@ -13,19 +13,23 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("pitfalls", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression
@@ -33,16 +37,30 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ehr_ensembles import define_cohort, define_tasks
-from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments import pitfalls
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import strategy
-from ehr_ensembles.models.baselines import logistic_regression
+from ehr_ensembles import (
+    CountScaler,
+    DiverseForestClassifier,
+    SemanticSpaces,
+    define_cohort,
+    define_tasks,
+    evaluate,
+    load,
+    train_spaces,
+)
 
-records, small = pitfalls.small_simulation(parameters)
-cohort = define_cohort(records, small).balanced()
+
+def compare(aucs, save_as):
+    """Show the scores of a pitfall; the last is the right one."""
+    ways = ["wrong"] * (len(aucs) - 1) + ["right"]
+    table = pd.DataFrame({"way": ways, "how": list(aucs), "auc": aucs.values()})
+    chapter.table(table, save_as=save_as, labels=["way", "how"], scores="auc")
+
+
+# %%
+records = load("simulated", simulated_patients=3000)
+run = {"seed": parameters.seed, "jobs": parameters.jobs}
+cohort = define_cohort(records, **run).balanced()
+regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 rng = np.random.default_rng(parameters.seed)
 five_folds = {
     "cv": KFold(5, shuffle=True, random_state=parameters.seed),
@@ -56,17 +74,18 @@ five_folds = {
 # labels by chance. If we pick those on all rows, the test rows have helped to build the model.
 
 # %%
-X, shuffled = cohort.counts, rng.permutation(cohort.y)
+X = cohort.counts
+shuffled = rng.permutation(cohort.y)
 select = SelectKBest(chi2, k=50)
 wrong = cross_val_score(
-    logistic_regression(), select.fit_transform(X, shuffled), shuffled, **five_folds
+    regression, select.fit_transform(X, shuffled), shuffled, **five_folds
 )
 right = cross_val_score(
-    make_pipeline(select, logistic_regression()), X, shuffled, **five_folds
+    make_pipeline(select, regression), X, shuffled, **five_folds
 )
 
 # %% tags=["hide-input"]
-chapter.wrong_and_right(
+compare(
     {"Selected on all rows": wrong.mean(), "Selected in each fold": right.mean()},
     "selection",
 )
@@ -90,7 +109,7 @@ by_patient = {"groups": patient, "cv": GroupKFold(5), "scoring": "roc_auc"}
 right = cross_val_score(forest, X, y, **by_patient)
 
 # %% tags=["hide-input"]
-chapter.wrong_and_right(
+compare(
     {"Folds of episodes": wrong.mean(), "Folds of patients": right.mean()},
     "patients",
 )
@@ -103,20 +122,33 @@ chapter.wrong_and_right(
 # If word2vec sees the target, it pulls the target's companions together, test episodes included. And once the
 # target has a vector, it is one slip away from being summed into the features.
 
+
 # %%
-study = define_tasks(records, small)
+def in_corpus(task):
+    return replace(task, removed=task.removed.iloc[:0])
+
+
+def in_corpus_and_sums(task):
+    counts = sparse.hstack([task.counts, task.y[:, None]], "csr", np.float32)
+    codes = pd.concat([task.codes, task.removed.iloc[:1]])
+    return in_corpus(replace(task, counts=counts, codes=codes))
+
+
+clean = define_tasks(records, n_targets=4, **run)
 versions = {
-    "Target in the corpus and the sums": pitfalls.target_in_features(study),
-    "Target in the corpus": pitfalls.target_in_corpus(study),
-    "Target removed from both": study,
+    "Target in the corpus and the sums": clean.map(in_corpus_and_sums),
+    "Target in the corpus": clean.map(in_corpus),
+    "Target removed from both": clean,
 }
+word2vec = SemanticSpaces([2, 6], 20, epochs=3, random_state=parameters.seed)
+rdr_all = DiverseForestClassifier("rdr-all", 2, 50, random_state=parameters.seed)
 aucs = {}
 for name, tasks in versions.items():
-    method = strategy("RDR-ALL", tasks, train_spaces(tasks))
-    aucs[name] = by_task(cross_validate(tasks, {name: method}), "auc")[name].mean()
+    method = train_spaces(word2vec, tasks).then(rdr_all)
+    aucs[name] = evaluate({name: method}, tasks, 5, metrics=["auc"])["value"].mean()
 
 # %% tags=["hide-input"]
-chapter.wrong_and_right(aucs, "target")
+compare(aucs, "target")
 
 # %% [markdown]
 # The leak through the corpus alone is indirect, and may be smaller than the noise between two runs. Its size
@@ -133,15 +165,35 @@ chapter.wrong_and_right(aucs, "target")
 # The features are just the numbers of diagnoses, drugs and measurements.
 
 # %%
-dealt = pitfalls.deal_outcomes(cohort, rng)
-until_outcome = pitfalls.events_until_outcome(records, dealt)
-until_prediction = pitfalls.events_until_prediction(records, dealt)
+rows = cohort.rows
+donors = rows.iloc[rng.permutation(len(rows))].reset_index(drop=True)
+dealt = donors["label"]
+wait = (donors["outcome_time"] - donors["prediction_time"]).dt.days
+
+events = records.events.query("type != 'word'").astype(
+    {"patient_id": str, "type": str}
+)
+events = events.merge(rows[["patient_id", "prediction_time"]].reset_index())
+events["day"] = (events["time"] - events["prediction_time"]).dt.days
+
+
+def events_before(day):
+    """Each patient's events by type, from a year before the prediction."""
+    limit = day.fillna(np.inf).to_numpy()[events["index"]]
+    kept = events[(events["day"] >= -365) & (events["day"] < limit)]
+    return pd.crosstab(kept["index"], kept["type"]).reindex(
+        rows.index, fill_value=0
+    )
+
+
+until_outcome = events_before(wait)
+until_prediction = events_before(pd.Series(0, rows.index))
 model = make_pipeline(StandardScaler(), LogisticRegression())
-wrong = cross_val_score(model, until_outcome, dealt.y, **five_folds)
-right = cross_val_score(model, until_prediction, dealt.y, **five_folds)
+wrong = cross_val_score(model, until_outcome, dealt, **five_folds)
+right = cross_val_score(model, until_prediction, dealt, **five_folds)
 
 # %% tags=["hide-input"]
-chapter.wrong_and_right(
+compare(
     {"Up to the outcome": wrong.mean(), "Up to the prediction time": right.mean()},
     "window",
 )
@@ -162,7 +214,7 @@ chapter.wrong_and_right(
 # %% tags=["solution"]
 for k in (5, 50, 200):
     chosen = SelectKBest(chi2, k=k).fit_transform(cohort.counts, shuffled)
-    wrong = cross_val_score(logistic_regression(), chosen, shuffled, **five_folds)
+    wrong = cross_val_score(regression, chosen, shuffled, **five_folds)
     chapter.say(f"{k} codes: AUC {wrong.mean():.3f}.")
 
 # %% [markdown]
@@ -174,5 +226,5 @@ from sklearn.metrics import roc_auc_score
 
 afterwards = (until_outcome - until_prediction).sum(axis=1)
 chapter.say(
-    f"Fewer events predict admission with an AUC of {roc_auc_score(dealt.y, -afterwards):.3f}."
+    f"Fewer events predict admission with an AUC of {roc_auc_score(dealt, -afterwards):.3f}."
 )

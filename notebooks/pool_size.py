@@ -10,53 +10,144 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+targets = None  # None: the source's own, or its most frequent diagnoses
+# Where these are None, the profile decides.
 windows = None
 dimensions = None
+embedding_epochs = None
 trees = None
-targets = None
+max_task_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("pool_size", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles import define_tasks
-from ehr_ensembles.evaluation.claims import leads_across_tasks
-from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments.pool_size import sweep_pools
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.report import published, tables
-from ehr_ensembles.report.figures.detection import pool_sizes
+from itertools import product
 
-records = chapter.load("detection", ["windows", "dimensions", "trees"])
+import numpy as np
+import pandas as pd
+
+from ehr_ensembles import (
+    DiverseForestClassifier,
+    PatientHoldout,
+    SemanticSpaces,
+    claims,
+    define_tasks,
+    figures,
+    metrics,
+    published,
+    tables,
+    train_spaces,
+    workers_of,
+)
+
+records = chapter.load("detection")
+
+# %% [markdown]
+# ## One stock of trees for every pool
+#
+# A tree of RDR-ALL sees one window, whatever else is in the pool. So we grow a full stock of trees for each
+# window once, and keep their votes on the test rows.
+
+
+# %%
+def grow_stocks(blocks, y, train, test, n_trees, rng):
+    """Votes, as windows x trees x test rows."""
+    votes = []
+    for block in blocks:
+        seed = int(rng.integers(2**31))
+        stock = DiverseForestClassifier(n_estimators=n_trees, random_state=seed)
+        stock.fit(block[train], y[train])
+        votes.append(stock.predict_trees(block[test]))
+    return np.array(votes)
+
+
+# %% [markdown]
+# A pool's forest then draws how many of its trees each of its windows gives, and takes that many from the
+# stock. Every forest has the same number of trees. With running sums of the votes, a forest costs one look-up
+# a window.
+
+
+# %%
+def assemble_forests(votes, rng):
+    """Every subset of the windows, and its forest's probabilities."""
+    n_windows, n_trees, _ = votes.shape
+    pools = np.array(list(product([0, 1], repeat=n_windows))[1:])
+    taken = rng.multinomial(n_trees, pools / pools.sum(axis=1, keepdims=True))
+    running = np.pad(votes.cumsum(axis=1), [(0, 0), (1, 0), (0, 0)])
+    total = sum(running[window, taken[:, window]] for window in range(n_windows))
+    return pools, total / n_trees
+
+
+def score_pools(blocks, y, train, test, n_trees, seed):
+    """The mean scores of the pools of each size."""
+    rng = np.random.default_rng(seed)
+    votes = grow_stocks(blocks, y, train, test, n_trees, rng)
+    pools, probability = assemble_forests(votes, rng)
+    scores = pd.DataFrame(
+        {
+            "accuracy": metrics.accuracy(y[test], probability),
+            "auc": metrics.auc(y[test], probability),
+        }
+    )
+    means = scores.groupby(pools.sum(axis=1)).mean()
+    return means.rename(index="pool of {}".format).stack()
+
 
 # %% [markdown]
 # ## The experiment
 #
-# A tree of RDR-ALL sees one window, whatever else is in the pool. So we grow a full stock of trees for each
-# window once, and assemble each subset's forest from their stored votes. Every forest has the same number of
-# trees. Each task is split 70/30 twice.
+# Each task is split 70/30 twice. The workers run the calls in parallel, and cache their results.
 
 # %%
-study = define_tasks(records, parameters)
-scores = sweep_pools(study, train_spaces(study), n_splits=2)
+tasks = define_tasks(records, parameters)
+word2vec = SemanticSpaces(
+    windows=parameters.windows,
+    dimensions=parameters.dimensions,
+    epochs=parameters.embedding_epochs,
+    random_state=parameters.seed,
+)
+spaces = train_spaces(word2vec, tasks)
+holdout = PatientHoldout(test_size=0.3, n_splits=2, random_state=parameters.seed)
+
+
+def calls():
+    for task in tasks:
+        X = spaces.vectors(task).embed(task.counts)
+        blocks = np.hsplit(X, len(parameters.windows))
+        for fold, (train, test) in enumerate(holdout.split(X, task.y, task.groups)):
+            yield (
+                blocks,
+                task.y,
+                train,
+                test,
+                parameters.trees,
+                parameters.seed + fold,
+            )
+
+
+results = workers_of(tasks).map(score_pools, calls(), "pools")
+keys = [(task.name, fold) for task in tasks for fold in range(holdout.n_splits)]
+scores = pd.concat(results, keys=keys, names=["task", "fold", "method", "metric"])
+scores = scores.swaplevel("fold", "method").dropna().reset_index(name="value")
 
 # %% tags=["hide-input"]
 largest = len(parameters.windows)
-chapter.study(study)
+chapter.study(tasks)
 chapter.save("scores", scores)
 chapter.say(
     f"The {largest} windows have {2**largest - 1:,} subsets. The largest pool is a single forest, whereas "
     "each smaller size is a mean over many, so the last point is the noisiest."
 )
 chapter.figure(
-    pool_sizes,
+    figures.pool_sizes,
     scores,
     caption="Above, the spread over tasks at each pool size (the paper's Figure 2). Below, the mean gain over "
     "a single window in the same task, with its 95% interval.",
@@ -80,7 +171,8 @@ chapter.table(
 
 # %% tags=["hide-input"]
 chapter.verdict(
-    "pool_helps", leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"])
+    "pool_helps",
+    claims.leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"]),
 )
 
 # %% [markdown]
@@ -99,7 +191,7 @@ chapter.recap()
 # **1.** How much AUC does the second window add, and how much do all the later ones?
 
 # %% tags=["solution"]
-mean_auc = by_task(scores, "auc").mean()
+mean_auc = metrics.by_task(scores, "auc").mean()
 chapter.say(
     f"The second window adds {mean_auc.iloc[1] - mean_auc.iloc[0]:+.4f}, and all later ones together "
     f"{mean_auc.iloc[-1] - mean_auc.iloc[1]:+.4f}."
@@ -109,7 +201,8 @@ chapter.say(
 # **2.** How many trees would one split of one task need if every subset grew its own forest?
 
 # %% tags=["solution"]
-naive, shared = (2**largest - 1) * parameters.trees, largest * parameters.trees
+naive = (2**largest - 1) * parameters.trees
+shared = largest * parameters.trees
 chapter.say(
     f"{naive:,} trees in place of {shared:,}: {naive / shared:.1f} times as many."
 )

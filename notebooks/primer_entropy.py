@@ -11,13 +11,13 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("primer_entropy", globals())
 parameters = chapter.parameters
@@ -27,8 +27,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, expit
 
-from ehr_ensembles import ECNNClassifier
-from ehr_ensembles.report.figures import primers as figures
+from ehr_ensembles import ECNNClassifier, figures
 
 chapter.figure(
     figures.layers,
@@ -48,7 +47,8 @@ entropy = entr(w + 0.1) + entr(1 - w + 0.1)
 # %% tags=["hide-input"]
 chapter.figure(
     figures.entropy_hill,
-    pd.DataFrame({"weight": w, "entropy": entropy}),
+    w,
+    entropy,
     caption="Training rolls each weight downhill, to whichever end is nearer.",
 )
 
@@ -86,7 +86,8 @@ chapter.figure(
 # over five *snapshots* of the network, taken during one training run.
 
 # %%
-mean, variance = penalised.weights_.mean(axis=2), penalised.weights_.var(axis=2)
+mean = penalised.weights_.mean(axis=2)
+variance = penalised.weights_.var(axis=2)
 importance = ((mean - variance) / mean.max(axis=1, keepdims=True)).mean(axis=0)
 
 # %% tags=["hide-input"]
@@ -96,6 +97,8 @@ ranked = pd.DataFrame(
 chapter.table(
     ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(),
     "The four most important.",
+    labels="toy code",
+    scores=ranked.columns,
 )
 
 # %% [markdown]
@@ -123,7 +126,8 @@ for penalty in (0.001, 0.015, 1.0):
 # them at 1 and half at 0. Which is more important?
 
 # %% tags=["solution"]
-even, split = np.full(50, 0.5), np.repeat([0.0, 1.0], 25)
+even = np.full(50, 0.5)
+split = np.repeat([0.0, 1.0], 25)
 chapter.say(
     f"Mean less variance is {even.mean() - even.var():.2f} for the first and {split.mean() - split.var():.2f} for "
     "the second. The score prefers a code that every unit uses."

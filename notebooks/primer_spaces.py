@@ -12,13 +12,13 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("primer_spaces", globals())
 parameters = chapter.parameters
@@ -29,8 +29,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics.pairwise import cosine_similarity
 
-from ehr_ensembles import DiverseForestClassifier, SemanticSpaces
-from ehr_ensembles.report.figures import primers as figures
+from ehr_ensembles import DiverseForestClassifier, SemanticSpaces, Table, figures
 
 chapter.figure(
     figures.pipeline, caption="The first paper's method, from left to right."
@@ -83,9 +82,10 @@ vectors = pd.DataFrame(
 illness_of = {
     event: illness for illness, listed in illnesses.items() for event in listed
 }
+points = vectors.assign(event=vectors.index, illness=vectors.index.map(illness_of))
 chapter.figure(
     figures.space,
-    vectors.assign(illness=vectors.index.map(illness_of)),
+    Table(points, labels=["event", "illness"], scores=["x", "y"]),
     caption="The twelve events. We coloured them by illness afterwards.",
 )
 

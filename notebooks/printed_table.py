@@ -10,23 +10,21 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("printed_table", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
 import pandas as pd
-from scipy.stats import friedmanchisquare
+from scipy.stats import chi2, friedmanchisquare
 
-from ehr_ensembles import bergmann_hommel, friedman
-from ehr_ensembles.evaluation.ranks import friedman_of_ranks, task_ranks
-from ehr_ensembles.report.published import PRINTED_PVALUES, table_3
+from ehr_ensembles import bergmann_hommel, friedman, published
 
 # %% [markdown]
 # ## Four p-values
@@ -34,26 +32,32 @@ from ehr_ensembles.report.published import PRINTED_PVALUES, table_3
 # The table has one row for each task, and one column for each strategy.
 
 # %%
-accuracy, auc_ranks = table_3("accuracy"), table_3("auc_rank")
+accuracy = published.table_3("accuracy")
+auc_ranks = published.table_3("auc_rank")
+
+
+def friedman_p(ranks):
+    """Friedman's statistic, from the mean ranks of k methods in n tasks."""
+    n, k = ranks.shape
+    spread = (ranks.mean() ** 2).sum() - k * (k + 1) ** 2 / 4
+    return chi2.sf(12 * n / (k * (k + 1)) * spread, k - 1)
+
+
 pairs = bergmann_hommel(accuracy)
 recomputed = {
     "Accuracy, all three": friedman(accuracy).pvalue,
     "Accuracy, RDR-ALL against FDR": pairs.loc["RDR-ALL", "FDR"],
     "Accuracy, RDR-ALL against RDR-FS": pairs.loc["RDR-ALL", "RDR-FS"],
-    "AUC, all three": friedman_of_ranks(auc_ranks.mean(), len(auc_ranks)).pvalue,
+    "AUC, all three": friedman_p(auc_ranks),
 }
 
 # %% tags=["hide-input"]
 both = pd.DataFrame(
-    {
-        "printed": PRINTED_PVALUES,
-        "recomputed": pd.Series(recomputed).map("{:.5f}".format),
-    }
+    {"printed": published.PRINTED_PVALUES, "recomputed": recomputed}
 )
+both = both.astype(float).round(5).reset_index(names="test")
 chapter.table(
-    both.rename_axis("test").reset_index(),
-    "The paper's p-values and ours.",
-    "pvalues",
+    both, "The paper's p-values and ours.", "pvalues", labels=both.columns
 )
 
 # %% [markdown]
@@ -68,9 +72,10 @@ chapter.say(
 )
 chapter.say(
     "Second, the AUC test needs the printed ranks. The scores are rounded into ties that the ranks do not "
-    f"have, and give p = {friedman(table_3('auc')).pvalue:.4f}."
+    f"have, and give p = {friedman(published.table_3('auc')).pvalue:.4f}."
 )
-printed, ours = table_3("accuracy_rank").stack(), task_ranks(accuracy).stack()
+printed = published.table_3("accuracy_rank").stack()
+ours = accuracy.rank(axis=1, ascending=False).stack()
 for task, strategy in printed.index[printed != ours]:
     chapter.say(
         f"Third, the accuracy test needs the scores. In task {task} the table gives {strategy} the rank "

@@ -11,41 +11,45 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+# Where these are None, the profile decides.
 repeats = None
-baseline_trees = None
 ecnn_epochs = None
+baseline_trees = None
 max_cohort_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("rf_baseline", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 
-from ehr_ensembles import define_cohort
-from ehr_ensembles.evaluation.claims import leads_across_runs
-from ehr_ensembles.experiments.ecnn_features import ecnn, name_codes
-from ehr_ensembles.experiments.protocol import Protocol
-from ehr_ensembles.experiments.rankings import permute_codes, rank_codes
-from ehr_ensembles.experiments.rf_baseline import (
-    forest,
-    importance_by_frequency,
-    plain_network,
-    random_panels,
+from ehr_ensembles import (
+    ECNNClassifier,
+    PlainNetwork,
+    RotatingFolds,
+    Table,
+    claims,
+    define_cohort,
+    evaluate,
+    figures,
+    on_training_rows,
+    oob_permutation_importance,
+    published,
+    tables,
+    top_k,
 )
-from ehr_ensembles.models.baselines import logistic_regression
-from ehr_ensembles.models.selection import top_k
-from ehr_ensembles.report import published, tables
-from ehr_ensembles.report.figures import prediction as figures
 
-records = chapter.load("prediction", ["repeats", "ecnn_epochs", "baseline_trees"])
+records = chapter.load("prediction")
 
 # %% [markdown]
 # ## The forest's ranking
@@ -56,28 +60,50 @@ records = chapter.load("prediction", ["repeats", "ecnn_epochs", "baseline_trees"
 # %%
 everyone = define_cohort(records, parameters)
 cohort = everyone.balanced()
-protocol = Protocol(cohort)
-permuted = protocol.on_training_rows(permute_codes, forest(parameters))
-rankings = protocol.on_training_rows(rank_codes, ecnn(parameters))
+seed = parameters.seed
+runs = RotatingFolds(parameters.repeats, random_state=seed)
+forest = RandomForestClassifier(parameters.baseline_trees, random_state=seed)
+ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+
+
+def forest_importance(counts, y):
+    fitted = clone(forest).fit(counts, y)
+    return oob_permutation_importance(fitted, counts, y, seed)
+
+
+by_forest = on_training_rows(forest_importance, cohort, runs)
+by_ecnn = [
+    network.feature_importances_ for network in on_training_rows(ecnn, cohort, runs)
+]
+rng = np.random.default_rng(seed)
 panels = {
-    "ECNN's ten": [ranking.top(10) for ranking in rankings],
-    "forest's ten": [top_k(importance, 10) for importance in permuted],
-    "random ten": random_panels(protocol),
+    "ECNN's ten": [top_k(importance, 10) for importance in by_ecnn],
+    "forest's ten": [top_k(importance, 10) for importance in by_forest],
+    "random ten": [
+        rng.choice(len(cohort.codes), 10, replace=False) for _ in by_ecnn
+    ],
 }
 
 # %% tags=["hide-input"]
 chapter.study(everyone, cohort)
 chapter.table(
-    name_codes(cohort, panels["forest's ten"], permuted),
+    tables.named_codes(cohort, panels["forest's ten"], by_forest),
     "The forest's top ten by mean importance, and the share of runs that chose each (the paper's Table 5).",
     "forest_ten",
 )
+# No code is named, and its share of the rows is coarse.
+dots = pd.DataFrame(
+    {
+        "share": [
+            float(f"{share:.2g}") for share in (cohort.counts > 0).mean(axis=0)
+        ],
+        "ECNN": np.mean(by_ecnn, axis=0),
+        "forest": np.mean(by_forest, axis=0),
+    }
+)
 chapter.figure(
     figures.importances_compared,
-    importance_by_frequency(
-        cohort,
-        {"ECNN": [ranking.importance for ranking in rankings], "forest": permuted},
-    ),
+    Table(dots, scores=dots.columns),
     caption="Importance against frequency, one dot a code. Shuffling a code matters only in the rows that have "
     "it, so the forest's score grows with frequency. ECNN's need not.",
 )
@@ -89,13 +115,15 @@ chapter.figure(
 # model that made it.
 
 # %%
-models = {"network": plain_network(parameters), "forest": forest(parameters)}
-scores = pd.concat(
-    protocol.evaluate(
-        {f"{kind}, {name}": model for kind, model in models.items()}, panel
-    )
-    for name, panel in panels.items()
-)
+models = {
+    "network": PlainNetwork(5 * parameters.ecnn_epochs, random_state=seed),
+    "forest": forest,
+}
+results = []
+for name, panel in panels.items():
+    methods = {f"{kind}, {name}": model for kind, model in models.items()}
+    results.append(evaluate(methods, cohort, runs, columns=panel))
+scores = pd.concat(results)
 
 # %% tags=["hide-input", "headline"]
 chapter.save("scores", scores)
@@ -128,11 +156,13 @@ for kind in models:
 # %% tags=["hide-input"]
 chapter.verdict(
     "beats_forest_ten",
-    leads_across_runs(scores, "network, ECNN's ten", "network, forest's ten"),
+    claims.leads_across_runs(
+        scores, "network, ECNN's ten", "network, forest's ten"
+    ),
 )
 chapter.verdict(
     "beats_random_ten",
-    leads_across_runs(scores, "network, ECNN's ten", "network, random ten"),
+    claims.leads_across_runs(scores, "network, ECNN's ten", "network, random ten"),
 )
 
 # %% [markdown]
@@ -161,8 +191,14 @@ chapter.say(f"They share {shared.mean():.1f} of their ten codes.")
 # **2.** Does the comparison depend on the model? Repeat it with logistic regression.
 
 # %% tags=["solution"]
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from ehr_ensembles import CountScaler
+
+regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 linear = pd.concat(
-    protocol.evaluate({name: logistic_regression()}, panel)
+    evaluate({name: regression}, cohort, runs, columns=panel)
     for name, panel in panels.items()
 )
 chapter.table(

@@ -12,42 +12,47 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+targets = None  # None: the source's own, or its most frequent diagnoses
+# Where these are None, the profile decides.
 windows = None
 dimensions = None
+embedding_epochs = None
 trees = None
 folds = None
-targets = None
+max_task_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("strategy_comparison", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles import define_tasks
-from ehr_ensembles.evaluation.claims import leads_across_tasks
-from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments.cross_validation import (
-    cross_validate,
-    on_counts,
-    on_spaces,
-)
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import (
-    STRATEGIES,
-    count_forest,
-)
-from ehr_ensembles.models.forest import DiverseForestClassifier
-from ehr_ensembles.report import published, tables
-from ehr_ensembles.report.figures.detection import critical_differences, gains_over
-from ehr_ensembles.report.study import corpus_size, task_sizes
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-records = chapter.load("detection", ["windows", "dimensions", "trees", "folds"])
+from ehr_ensembles import (
+    DiverseForestClassifier,
+    PatientFolds,
+    PatientHoldout,
+    SemanticSpaces,
+    claims,
+    define_tasks,
+    evaluate,
+    figures,
+    metrics,
+    published,
+    tables,
+    train_spaces,
+)
+
+records = chapter.load("detection")
 
 # %% [markdown]
 # ## The tasks
@@ -56,24 +61,23 @@ records = chapter.load("detection", ["windows", "dimensions", "trees", "folds"])
 # target's code is removed from the features, and from the corpus of the spaces that the task uses.
 
 # %%
-study = define_tasks(records, parameters)
+tasks = define_tasks(records, parameters)
 
 # %% tags=["hide-input"]
-sizes = task_sizes(study)
 chosen = (
-    "named in advance" if study.parameters.targets else "the most frequent codes"
+    "named in advance" if tasks.parameters.targets else "the most frequent codes"
 )
 chapter.table(
-    corpus_size(records, study),
+    tables.corpus_size(records, tasks),
     "The spaces and the tasks use the episodes that have an event of every type.",
     "corpus",
 )
 chapter.say(
-    f"Tasks: {len(study.tasks)}, of at most {parameters.max_task_size:,} episodes each. "
+    f"Tasks: {len(tasks)}, of at most {parameters.max_task_size:,} episodes each. "
     f"Their targets are {chosen}."
 )
 chapter.table(
-    sizes,
+    tables.task_sizes(tasks),
     "Each task's size, and its distinct codes and events of each type (the paper's Table 2).",
     "tasks",
     folded=True,
@@ -85,30 +89,104 @@ chapter.table(
 # without them.
 
 # %% tags=["hide-input"]
-chapter.study(study)
+chapter.study(tasks)
+
+# %% [markdown]
+# ## The spaces
+#
+# We train one space per event type and window, on all episodes and without labels. In one window, an episode
+# is then the sum of its events' vectors, with the types side by side. That gives one *block* of columns for
+# each window.
+
+# %%
+word2vec = SemanticSpaces(
+    windows=parameters.windows,
+    dimensions=parameters.dimensions,
+    epochs=parameters.embedding_epochs,
+    random_state=parameters.seed,
+)
+spaces = train_spaces(word2vec, tasks)
+
+# %% [markdown]
+# ## RDR-ALL by hand
+#
+# The method is bagging with one more draw. Each tree takes a bootstrap sample of the rows, as in any forest,
+# and *one* window, of which it sees every column.
+
+
+# %%
+def rdr_all(blocks, y, new_blocks, n_trees, rng):
+    """The share of trees that call each new row positive."""
+    votes = []
+    for _ in range(n_trees):
+        window = rng.integers(len(blocks))
+        rows = rng.integers(len(y), size=len(y))
+        tree = DecisionTreeClassifier(random_state=rng.integers(2**31))
+        tree.fit(blocks[window][rows], y[rows])
+        votes.append(tree.predict(new_blocks[window]))
+    return np.mean(votes, axis=0)
+
+
+# %% [markdown]
+# `DiverseForestClassifier` does the same, but sorts each column once for the whole forest. We try both on at
+# most 200 training episodes of the largest task.
+
+# %%
+task = max(tasks, key=lambda task: len(task.y))
+X = spaces.vectors(task).embed(task.counts)
+holdout = PatientHoldout(test_size=0.3, random_state=parameters.seed)
+train, test = next(holdout.split(X, task.y, task.groups))
+rng = np.random.default_rng(parameters.seed)
+train = rng.permutation(train)[:200]
+
+n_windows = len(parameters.windows)
+blocks = np.hsplit(X[train], n_windows)
+new_blocks = np.hsplit(X[test], n_windows)
+by_hand = rdr_all(blocks, task.y[train], new_blocks, 100, rng)
+
+fast = DiverseForestClassifier(
+    "rdr-all", n_windows, 100, random_state=parameters.seed
+)
+by_library = fast.fit(X[train], task.y[train]).predict_proba(X[test])[:, 1]
+
+# %% tags=["hide-input"]
+aucs = metrics.auc(task.y[test], np.array([by_hand, by_library]))
+chapter.say(
+    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and their votes have a correlation "
+    f"of {np.corrcoef(by_hand, by_library)[0, 1]:.2f}. They differ as two forests with different draws do."
+)
 
 # %% [markdown]
 # ## The experiment
 #
-# We train one space per event type and window, on all episodes and without labels. Every method then meets
-# the same folds, which keep each patient on one side.
+# The other two strategies give a tree the square root of the columns: of one block (RDR-FS), or of all blocks
+# together (FDR). Every method meets the same folds, which keep each patient on one side.
+
 
 # %%
-spaces = train_spaces(study)
-forests = {
-    name: DiverseForestClassifier(
-        strategy=name.lower(),
-        n_spaces=len(parameters.windows),
+def forest(strategy):
+    """One of the paper's forests, on the sums of a task's vectors."""
+    model = DiverseForestClassifier(
+        strategy,
+        n_spaces=n_windows,
         n_estimators=parameters.trees,
         random_state=parameters.seed,
     )
-    for name in STRATEGIES
+    return spaces.then(model)
+
+
+methods = {
+    "FDR": forest("fdr"),
+    "RDR-FS": forest("rdr-fs"),
+    "RDR-ALL": forest("rdr-all"),
+    "counts": RandomForestClassifier(
+        parameters.trees, random_state=parameters.seed
+    ),
 }
-methods = {name: on_spaces(forest, spaces) for name, forest in forests.items()}
-scores = cross_validate(study, methods | {"counts": count_forest(study)})
+folds = PatientFolds(parameters.folds, random_state=parameters.seed)
+scores = evaluate(methods, tasks, folds)
 
 # %% tags=["hide-input"]
-scores = scores[scores["metric"].isin(["accuracy", "auc"])]
 chapter.save("scores", scores)
 chapter.table(
     tables.means(scores, paper=published.STRATEGY_MEANS),
@@ -128,7 +206,7 @@ chapter.table(
 
 # %% tags=["hide-input", "headline"]
 chapter.figure(
-    gains_over,
+    figures.gains_over,
     scores,
     "RDR-ALL",
     caption="Accuracy relative to RDR-ALL. A dot is a task; a diamond is the mean, with its 95% interval. "
@@ -152,9 +230,9 @@ chapter.table(
     "tests",
 )
 chapter.figure(
-    critical_differences,
+    figures.critical_differences,
     scores,
-    caption="Critical-difference diagrams of all four methods. A black bar joins methods that the adjusted "
+    caption="Critical-difference diagrams of all the methods. A black bar joins methods that the adjusted "
     "tests do not tell apart.",
 )
 
@@ -162,11 +240,15 @@ chapter.figure(
 # ## Verdicts
 
 # %% tags=["hide-input"]
-chapter.verdict("beats_fdr", leads_across_tasks(strategies, "RDR-ALL", ["FDR"]))
 chapter.verdict(
-    "beats_rdr_fs", leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
+    "beats_fdr", claims.leads_across_tasks(strategies, "RDR-ALL", ["FDR"])
 )
-chapter.verdict("beats_counts", leads_across_tasks(scores, "RDR-ALL", ["counts"]))
+chapter.verdict(
+    "beats_rdr_fs", claims.leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
+)
+chapter.verdict(
+    "beats_counts", claims.leads_across_tasks(scores, "RDR-ALL", ["counts"])
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -184,11 +266,10 @@ chapter.recap()
 # **1.** In how many tasks is each method the most accurate? Count a tie for everyone in it.
 
 # %% tags=["solution"]
-accuracy = by_task(scores, "accuracy").round(10)
+accuracy = metrics.by_task(scores, "accuracy").round(10)
 wins = accuracy.eq(accuracy.max(axis=1), axis=0).sum()
-chapter.table(
-    wins.rename_axis("method").reset_index(name="tasks won"), "Wins by accuracy."
-)
+wins = wins.rename_axis("method").reset_index(name="tasks won")
+chapter.table(wins, "Wins by accuracy.", labels="method", scores="tasks won")
 
 # %% [markdown]
 # **2.** Add a method of your own: naive Bayes on the counts. Where does it rank?
@@ -196,5 +277,21 @@ chapter.table(
 # %% tags=["solution"]
 from sklearn.naive_bayes import MultinomialNB
 
-bayes = cross_validate(study, {"naive Bayes": on_counts(MultinomialNB())})
-chapter.table(tables.means(scores.merge(bayes, how="outer")), "With naive Bayes.")
+bayes = evaluate({"naive Bayes": MultinomialNB()}, tasks, folds)
+chapter.table(tables.means(pd.concat([scores, bayes])), "With naive Bayes.")
+
+# %% [markdown]
+# **3.** Invent a fourth strategy, in which a tree sees a tenth of one block. A strategy may be a function that
+# draws a tree's columns from `rng`, the number of blocks, and their width.
+
+
+# %% tags=["solution"]
+def tenth_of_a_block(rng, n_spaces, width):
+    columns = rng.choice(width, max(1, width // 10), replace=False)
+    return rng.integers(n_spaces) * width + columns
+
+
+fourth = evaluate({"a tenth": forest(tenth_of_a_block)}, tasks, folds)
+chapter.table(
+    tables.means(pd.concat([strategies, fourth])), "With a fourth strategy."
+)

@@ -10,54 +10,95 @@
 # :::
 
 # %% tags=["parameters"]
-profile = None  # "smoke", "quick" (the default) or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path
+profile = "quick"  # or "smoke", or "paper"
+data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
-seed = None
+seed = 0
+targets = None  # None: the source's own, or its most frequent diagnoses
+# Where these are None, the profile decides.
 windows = None
 dimensions = None
+embedding_epochs = None
 trees = None
 folds = None
-targets = None
+max_task_size = None
 
 # %% tags=["remove-input"]
-from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles import open_chapter
 
 chapter = open_chapter("tree_diversity", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-from ehr_ensembles import define_tasks
-from ehr_ensembles.evaluation.claims import leads_across_tasks
-from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, strategy
-from ehr_ensembles.experiments.tree_diversity import with_diversity
-from ehr_ensembles.report import published, tables
-from ehr_ensembles.report.figures.detection import trees_and_forests
+import pandas as pd
 
-records = chapter.load("detection", ["windows", "dimensions", "trees", "folds"])
+from ehr_ensembles import (
+    DiverseForestClassifier,
+    PatientFolds,
+    SemanticSpaces,
+    claims,
+    define_tasks,
+    evaluate,
+    figures,
+    metrics,
+    published,
+    tables,
+    train_spaces,
+)
+
+records = chapter.load("detection")
 
 # %% [markdown]
 # ## The experiment
 #
-# These are the forests of [the last chapter](strategy_comparison.ipynb). We now also score every tree alone
-# on the test fold. *Diversity* is the paper's crude measure: the forest's accuracy less its average tree's.
+# These are the forests of [the last chapter](strategy_comparison.ipynb), so they come from the cache. We now
+# also score every tree alone on the test fold, and take the mean over the trees.
 
 # %%
-study = define_tasks(records, parameters)
-spaces = train_spaces(study)
-methods = {name: strategy(name, study, spaces) for name in STRATEGIES}
-scores = with_diversity(cross_validate(study, methods))
+tasks = define_tasks(records, parameters)
+word2vec = SemanticSpaces(
+    windows=parameters.windows,
+    dimensions=parameters.dimensions,
+    epochs=parameters.embedding_epochs,
+    random_state=parameters.seed,
+)
+spaces = train_spaces(word2vec, tasks)
+
+methods = {}
+for name in ("FDR", "RDR-FS", "RDR-ALL"):
+    forest = DiverseForestClassifier(
+        strategy=name.lower(),
+        n_spaces=len(parameters.windows),
+        n_estimators=parameters.trees,
+        random_state=parameters.seed,
+    )
+    methods[name] = spaces.then(forest)
+
+folds = PatientFolds(parameters.folds, random_state=parameters.seed)
+measured = ["accuracy", "tree_accuracy", "auc", "tree_auc"]
+scores = evaluate(methods, tasks, folds, metrics=measured)
+
+# %% [markdown]
+# *Diversity* is the paper's crude measure: what the forest scores above its average tree.
+
+# %%
+keys = ["task", "method", "fold"]
+wide = scores.pivot_table("value", keys, "metric", sort=False)
+diversity = pd.DataFrame(
+    {
+        "diversity_accuracy": wide["accuracy"] - wide["tree_accuracy"],
+        "diversity_auc": wide["auc"] - wide["tree_auc"],
+    }
+)
+diversity = diversity.reset_index().melt(keys, var_name="metric").dropna()
+scores = pd.concat([scores, diversity])
 
 # %% tags=["hide-input"]
-chapter.study(study)
+chapter.study(tasks)
 chapter.save("scores", scores)
 chapter.figure(
-    trees_and_forests,
+    figures.trees_and_forests,
     scores,
-    published.STRATEGY_MEANS,
     caption="From the average tree (open) to the forest (filled), as means over tasks. The gap Δ, in points, "
     "is the diversity (the paper's Figure 1).",
 )
@@ -82,11 +123,13 @@ chapter.table(
 rivals = ["FDR", "RDR-FS"]
 chapter.verdict(
     "accurate_trees",
-    leads_across_tasks(scores, "RDR-ALL", rivals, ("tree_accuracy", "tree_auc")),
+    claims.leads_across_tasks(
+        scores, "RDR-ALL", rivals, ("tree_accuracy", "tree_auc")
+    ),
 )
 chapter.verdict(
     "least_diversity",
-    leads_across_tasks(
+    claims.leads_across_tasks(
         scores,
         "RDR-ALL",
         rivals,
@@ -114,9 +157,9 @@ chapter.recap()
 # %% tags=["solution"]
 from scipy.stats import binom
 
-one_tree = by_task(scores, "tree_accuracy")["RDR-ALL"].mean()
+one_tree = metrics.by_task(scores, "tree_accuracy")["RDR-ALL"].mean()
 jury = binom.sf(parameters.trees // 2, parameters.trees, one_tree)
-forest = by_task(scores, "accuracy")["RDR-ALL"].mean()
+forest = metrics.by_task(scores, "accuracy")["RDR-ALL"].mean()
 chapter.say(
     f"Independent trees would be right {jury:.1%} of the time; the forest is right {forest:.1%} of the time. "
     "Real trees share their data, and so their mistakes."
@@ -129,6 +172,8 @@ chapter.say(
 wide = scores[scores["method"] == "RDR-ALL"].pivot_table("value", "task", "metric")
 correlation = wide[measures].corrwith(wide["accuracy"])
 chapter.table(
-    correlation.to_frame().T.map("{:.2f}".format),
+    correlation.reset_index(name="correlation"),
     "Correlation with RDR-ALL's accuracy over tasks.",
+    labels="metric",
+    scores="correlation",
 )

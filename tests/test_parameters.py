@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from ehr_ensembles import DataError
-from ehr_ensembles.parameters import PROFILES, Parameters, resolve
 from ehr_ensembles.report.chapter import open_chapter
+from ehr_ensembles.settings import PROFILES, Parameters, resolve
 
 
 def test_the_paper_profile_has_the_papers_settings():

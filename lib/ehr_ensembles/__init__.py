@@ -5,26 +5,49 @@ from typing import Any
 
 # Imported on first use, so that the command line starts without loading gensim or torch.
 _HOMES = {
-    "load": "data.sources",
-    "define_cohort": "cohorts.define",
-    "define_tasks": "cohorts.define",
-    "DataError": "errors",
-    "SemanticSpaces": "models.spaces",
-    "DiverseForestClassifier": "models.forest",
-    "MixedForestClassifier": "models.mixed_forest",
-    "ECNNClassifier": "models.ecnn",
-    "ECNNSelector": "models.selector",
-    "oob_permutation_importance": "models.importance",
-    "friedman": "evaluation.ranks",
-    "bergmann_hommel": "evaluation.ranks",
+    "data.sources": ["load"],
+    "errors": ["DataError"],
+    "cohorts.define": ["define_cohort", "define_tasks"],
+    "cohorts.cohort": ["Cohort"],
+    "cohorts.detection": ["Task", "Tasks"],
+    "cohorts.code_counter": ["CodeCounter"],
+    "cohorts.folds": ["PatientFolds", "PatientHoldout", "RotatingFolds", "balanced_sample"],
+    "models.spaces": ["SemanticSpaces"],
+    "models.forest": ["DiverseForestClassifier"],
+    "models.mixed_forest": ["MixedForestClassifier"],
+    "models.ecnn": ["ECNNClassifier"],
+    "models.selector": ["ECNNSelector", "choose_panel"],
+    "models.panel_model": ["PanelModel"],
+    "models.plain_network": ["PlainNetwork"],
+    "models.scaling": ["CountScaler"],
+    "models.selection": ["top_k", "outliers", "holding_share", "backward_elimination"],
+    "models.importance": ["oob_permutation_importance"],
+    "evaluation.engine": ["evaluate", "cross_predict", "on_training_rows", "workers_of"],
+    "evaluation.task_spaces": ["train_spaces", "TaskSpaces"],
+    "evaluation.ranks": ["friedman", "bergmann_hommel"],
+    "evaluation.stability": ["nogueira_index"],
+    "report.chapter": ["open_chapter", "Chapter"],
+    "report.disclosure": ["Table"],
 }
-__all__ = list(_HOMES)
+_MODULES = [
+    "evaluation.metrics",
+    "evaluation.claims",
+    "evaluation.clinical",
+    "report.tables",
+    "report.figures",
+    "report.published",
+]
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_MODULE_OF = {module.split(".")[-1]: module for module in _MODULES}
+__all__ = [*_HOME_OF, *_MODULE_OF]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name in _MODULE_OF:
+        return import_module(f"{__name__}.{_MODULE_OF[name]}")
+    if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

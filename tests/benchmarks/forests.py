@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from ehr_ensembles.evaluation.pools import score_pools
+from ehr_ensembles.experiments.cross_validation import cross_validate
+from ehr_ensembles.experiments.spaces import train_spaces
+from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, count_forest, strategy
 from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier
 from tests.benchmarks.measure import report, seconds
 
 from ehr_ensembles import DiverseForestClassifier, bergmann_hommel, define_tasks
 from ehr_ensembles.data.sources import load_for
-from ehr_ensembles.evaluation.pools import score_pools
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, count_forest, strategy
 from ehr_ensembles.models.word2vec import sequences_of, train_space
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 PAPER_EVENTS = {"word": 700e6, "diagnosis": 51.6e6, "drug": 2.9e6, "measurement": 14.5e6}
 

@@ -19,7 +19,7 @@ from ehr_ensembles import DiverseForestClassifier, ECNNClassifier, define_cohort
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.models.scaling import CountScaler
 from ehr_ensembles.models.word2vec import sequences_of, train_space
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 PATIENTS, CODES, EVENTS = 59_298, 54_647, 52_000_000
 

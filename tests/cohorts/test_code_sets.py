@@ -5,7 +5,7 @@ from ehr_ensembles import DataError
 from ehr_ensembles.cohorts.catalogue import Catalogue
 from ehr_ensembles.cohorts.code_sets import match
 from ehr_ensembles.data.assemble import assemble
-from ehr_ensembles.parameters import CodeSet
+from ehr_ensembles.settings.code_sets import CodeSet
 
 CODES = {
     ("gp", "READ"): ["E00..", "E001.", "E0010", "E012.", "EU001", "Eu00z", "C10X.", "C10.."],

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ehr_ensembles.experiments.spaces import train_spaces
 from tests.timelines import events_of, same_matrix, with_events
 
 from ehr_ensembles import DataError, define_tasks
 from ehr_ensembles.data.assemble import assemble
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 
 def smoke(**values):

@@ -6,8 +6,8 @@ from tests.timelines import events_of, same_matrix, with_events
 from ehr_ensembles import DataError, define_cohort, load
 from ehr_ensembles.cohorts import history
 from ehr_ensembles.data.assemble import assemble
-from ehr_ensembles.parameters import resolve
 from ehr_ensembles.report.study import flow
+from ehr_ensembles.settings import resolve
 
 LEFT = "Left before the outcome was known (others are weighted to stand for them)"
 PAST_THE_DATA = "The horizon passes the end of the data"

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from ehr_ensembles import DataError, define_cohort, define_tasks, load
-from ehr_ensembles.parameters import resolve
 from ehr_ensembles.runner import cli
+from ehr_ensembles.settings import resolve
 
 STUDIES = Path(__file__).with_name("studies")
 

@@ -16,7 +16,7 @@ from ehr_ensembles.compute.cache import Shelf, cache_root, cached
 from ehr_ensembles.compute.digests import PACKAGE, digest, sources_digest
 from ehr_ensembles.compute.sources import imported_by
 from ehr_ensembles.data.sources import load_for
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 # Each call leaves a line in the log, so that a test can count what was really computed.
 WORK = """

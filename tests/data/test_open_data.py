@@ -4,7 +4,7 @@ import pytest
 
 from ehr_ensembles import define_cohort, define_tasks
 from ehr_ensembles.data.sources import load_for
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 PAPER = resolve(profile="paper")
 pytestmark = pytest.mark.usefixtures("open_data")

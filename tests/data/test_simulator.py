@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ehr_ensembles import define_cohort
 from ehr_ensembles.data.simulator import simulate
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 
 def test_the_seed_decides_the_records():

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
-from ehr_ensembles import define_cohort, define_tasks
 from ehr_ensembles.experiments import better_panels, clinical_use
 from ehr_ensembles.experiments.better_forests import contenders
 from ehr_ensembles.experiments.cross_validation import cross_validate
@@ -17,7 +15,9 @@ from ehr_ensembles.experiments.rf_baseline import forest, plain_network
 from ehr_ensembles.experiments.spaces import train_spaces
 from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, strategy
 from ehr_ensembles.models.baselines import l1_logistic_regression
-from ehr_ensembles.parameters import resolve
+
+from ehr_ensembles import define_cohort, define_tasks
+from ehr_ensembles.settings import resolve
 
 PARAMETERS = resolve(
     profile="smoke", panel_sizes=[10], tuning_trials=2, n_targets=12, max_task_size=200, max_cohort_size=2000

@@ -1,16 +1,16 @@
 import pandas as pd
 import pytest
-from tests import exports
-
-from ehr_ensembles import define_cohort, define_tasks, load
-from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.experiments.better_forests import contenders, mask_target_words
 from ehr_ensembles.experiments.cross_validation import cross_validate
 from ehr_ensembles.experiments.ecnn_features import ecnn
 from ehr_ensembles.experiments.protocol import Protocol
 from ehr_ensembles.experiments.rf_baseline import forest
 from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.parameters import resolve
+from tests import exports
+
+from ehr_ensembles import define_cohort, define_tasks, load
+from ehr_ensembles.data.simulator import simulate
+from ehr_ensembles.settings import resolve
 
 
 @pytest.fixture(scope="module")

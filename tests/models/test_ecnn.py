@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from ehr_ensembles.experiments.ecnn_features import tuned_ecnn
+from ehr_ensembles.experiments.fitting import predict_run
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
@@ -9,13 +11,11 @@ from tests.dense_ecnn import dense_loss
 from ehr_ensembles import ECNNClassifier, ECNNSelector, define_cohort
 from ehr_ensembles.cohorts.folds import protocol_runs
 from ehr_ensembles.data.simulator import simulate
-from ehr_ensembles.experiments.ecnn_features import tuned_ecnn
-from ehr_ensembles.experiments.fitting import predict_run
 from ehr_ensembles.models.ecnn import sparsity_importance
 from ehr_ensembles.models.network import Schedule, initial_weights, set_gradients
 from ehr_ensembles.models.scaling import CountScaler
 from ehr_ensembles.models.selection import top_k
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 
 @pytest.mark.parametrize("seed", range(10))

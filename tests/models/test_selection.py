@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from ehr_ensembles.experiments.better_panels import selectors
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from ehr_ensembles.experiments.better_panels import selectors
 from ehr_ensembles.models.selection import backward_elimination, fit_logistic, holding_share, outliers, top_k
-from ehr_ensembles.parameters import resolve
+from ehr_ensembles.settings import resolve
 
 
 @pytest.fixture(scope="module")

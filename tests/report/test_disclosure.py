@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from ehr_ensembles import define_cohort
-from ehr_ensembles.parameters import resolve
 from ehr_ensembles.report import markup, theme
 from ehr_ensembles.report.disclosure import protect, write_csv
 from ehr_ensembles.report.figures.detection import gains_over
 from ehr_ensembles.report.study import characteristics as describe_cohort
+from ehr_ensembles.settings import resolve
 
 MARKUP = ["<img src=x onerror=alert(1)>", "=1+1", "$5 or $x_", "@SUM(A1)", "-2+3", " +cmd"]
 

@@ -10,8 +10,8 @@ from tests.builds import code_blocks, command, files_under, without_images
 
 from ehr_ensembles import define_cohort, define_tasks, load
 from ehr_ensembles.data.simulator import simulate
-from ehr_ensembles.parameters import resolve
 from ehr_ensembles.runner.contents import NOTEBOOKS, PARTS, ROOT
+from ehr_ensembles.settings import resolve
 
 PAGE = "book/manual/own-data.md"
 CANARIES = {

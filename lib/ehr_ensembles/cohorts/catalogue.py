@@ -107,6 +107,6 @@ def check_types(name: str, wanted: list[str], records: Records) -> None:
 
 
 def shown_codes(codes: pd.DataFrame, min_patients: int) -> pd.DataFrame:
-    """`type`, `code` and `description`, without any description that too few patients share."""
+    """`type`, `code`, `description` and `vocabulary`, without any description that too few patients share."""
     description = codes["description"].where(codes["described_in"] >= min_patients, "")
-    return codes[["type", "code"]].assign(description=description)
+    return codes[["type", "code"]].assign(description=description, vocabulary=codes["vocabulary"])

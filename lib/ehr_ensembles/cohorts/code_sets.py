@@ -9,7 +9,7 @@ import pandas as pd
 from ehr_ensembles.cohorts.catalogue import KIND, Catalogue, shown_codes
 from ehr_ensembles.cohorts.entries import LISTED, PREFIX, as_mask, candidates, check_undamaged, entries_of
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.parameters import CodeSet
+from ehr_ensembles.settings.code_sets import CodeSet
 
 Effect = Callable[[np.ndarray], pd.DataFrame | pd.Series]
 """What a study would make of a mask of codes, such as its patients' labels."""
@@ -74,7 +74,9 @@ def surely_named(code_set: CodeSet, catalogue: Catalogue) -> np.ndarray:
 
 
 def summarise(name: str, mask: np.ndarray, catalogue: Catalogue, min_patients: int, unmatched: list[str]) -> Match:
-    codes = shown_codes(catalogue.codes[mask], min_patients).replace({"type": {"": "outcome"}})
+    codes = (
+        shown_codes(catalogue.codes[mask], min_patients).drop(columns="vocabulary").replace({"type": {"": "outcome"}})
+    )
     found = catalogue.occurrences(mask).join(codes["type"], on="number")
     codes["n_patients"] = found.groupby("number")["patient"].nunique().reindex(codes.index, fill_value=0)
     types = found.groupby("type", as_index=False).agg(

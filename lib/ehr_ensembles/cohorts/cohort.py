@@ -13,7 +13,8 @@ from ehr_ensembles.cohorts.folds import balanced_sample
 from ehr_ensembles.cohorts.leaks import likely_leaks
 from ehr_ensembles.data.records import Caution, SetAside
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.parameters import Parameters, rounding_unit
+from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.run import rounding_unit
 
 PANEL_SIZE = 10
 
@@ -39,8 +40,10 @@ class Cohort:
     counts
         The sparse counts of the codes that are known at each prediction time.
     codes
-        The columns of `counts`: `type`, `code`, `description`, `n_patients`, and whether each `is_relative` of
-        the outcome's codes.
+        The columns of `counts`: `type`, `code`, `description`, `vocabulary`, `n_patients`, and whether each
+        `is_relative` of the outcome's codes.
+    all_counts, all_codes
+        The same with the rare codes too, for a `CodeCounter` that was fitted elsewhere.
     subgroups
         For each row, whether it is in each of the study's subgroups.
     flow
@@ -58,6 +61,8 @@ class Cohort:
     rows: pd.DataFrame
     counts: sparse.csr_array
     codes: pd.DataFrame
+    all_counts: sparse.csr_array
+    all_codes: pd.DataFrame
     subgroups: pd.DataFrame
     flow: list[Step]
     matches: list[Match]
@@ -86,9 +91,7 @@ class Cohort:
 
     def likely_leaks(self) -> pd.DataFrame:
         """What alone almost determines the label: a code, the outcome's relatives, or the number of events."""
-        return likely_leaks(
-            self.counts, self.y, self.rows["patient"].to_numpy(), self.codes, self.codes["is_relative"].to_numpy()
-        )
+        return likely_leaks(self.counts, self.rows, self.codes)
 
     def has_enough(self, rows: np.ndarray) -> bool:
         """Whether some rows have enough patients of each class for a score to be shown.
@@ -102,14 +105,14 @@ class Cohort:
         return min(sizes) >= self.parameters.min_patients
 
     def balanced(self) -> "Cohort":
-        """Equally many rows of each class, as in the paper, and a round number of them."""
+        """Equally many rows of each class, as in the paper, and a round number of them. All weigh the same."""
         self._check_size()
         positive = np.flatnonzero(self.y)
         negative = np.flatnonzero(1 - self.y)
         size = self._round_size(min(2 * len(positive), 2 * len(negative), self.parameters.max_cohort_size))
         sample = self.take(balanced_sample(positive, negative, size, np.random.default_rng(self.parameters.seed)))
         sample._check_size()
-        return sample
+        return replace(sample, rows=sample.rows.assign(weight=1.0))
 
     def rounded(self) -> "Cohort":
         """All but a few random rows, so that their number is round."""
@@ -148,14 +151,15 @@ class Cohort:
         rows
             Their positions.
         """
-        counts = self.counts[rows]
+        counts = self.all_counts[rows]
         n_patients = patients_per_column(counts, self.rows["patient"].to_numpy()[rows])
         columns = np.flatnonzero(n_patients >= self.parameters.min_patients)
         return replace(
             self,
             rows=self.rows.iloc[rows].reset_index(drop=True),
             counts=counts[:, columns],
-            codes=self.codes.assign(n_patients=n_patients).iloc[columns].reset_index(drop=True),
+            codes=self.all_codes.assign(n_patients=n_patients).iloc[columns].reset_index(drop=True),
+            all_counts=counts,
             subgroups=self.subgroups.iloc[rows].reset_index(drop=True),
         )
 

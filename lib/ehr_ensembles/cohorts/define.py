@@ -7,12 +7,13 @@ from typing import Any
 from ehr_ensembles.cohorts.cohort import Cohort
 from ehr_ensembles.cohorts.detection import Tasks, build_tasks
 from ehr_ensembles.cohorts.prediction import build_cohort
-from ehr_ensembles.data.own.times import OFFSETS
+from ehr_ensembles.data.readers.times import OFFSETS
 from ehr_ensembles.data.records import OWN_RECORDS, Records
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.errors import refuse_unused
-from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters, resolve
-from ehr_ensembles.read_options import FILE_OPTIONS, SOURCE_OPTIONS
+from ehr_ensembles.settings import Parameters, resolve
+from ehr_ensembles.settings.reading import FILE_OPTIONS, SOURCE_OPTIONS
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 
 def define_cohort(

@@ -1,8 +1,7 @@
 """Part I's study: a corpus of care episodes, and one balanced detection task per target."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,44 +14,89 @@ from ehr_ensembles.cohorts.folds import balanced_sample
 from ehr_ensembles.cohorts.leaks import likely_leaks
 from ehr_ensembles.data.records import DIAGNOSIS, WORD, Caution, Records, SetAside
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.parameters import Parameters
+from ehr_ensembles.settings import Parameters
 
 PAPER_TYPE_COUNT = 4
 
 
 @dataclass(frozen=True, repr=False)
 class Corpus:
-    """The episodes that have an event of every type in use, numbered from 0."""
+    """The episodes that have an event of every type in use."""
 
-    events: dict[str, pd.DataFrame]
-    """Per type: `episode_id`, `code` (a row of `codes`), `time` and `sentence`."""
-    codes: pd.DataFrame
+    types: list[str]
+    events: pd.DataFrame
+    """Their events of those types, as in `Records.events`."""
+    episodes: pd.DataFrame
+    """Their `patient_id`, `episode_id`, `patient` and `group`."""
     counts: sparse.csr_array
-    patients: np.ndarray
-    groups: np.ndarray
+    codes: pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
 class Task:
-    """Episodes with a target and as many without, less every trace of the target's codes."""
+    """Episodes with a target and as many without, less every trace of the target's codes.
+
+    Attributes
+    ----------
+    name, description
+        Of the target.
+    rows
+        Each episode's `patient_id`, `episode_id` and `label`, and the `group` that stays on one side of every split.
+    counts
+        The sparse counts of each episode's events.
+    codes
+        The columns of `counts`: `type`, `code`, `description` and `vocabulary`, whether each `is_text` from the
+        notes, and whether it `is_relative` of the target.
+    removed
+        The target's codes and their twins, which no feature or space may see.
+    """
 
     name: str
     description: str
+    rows: pd.DataFrame
     counts: sparse.csr_array
-    columns: np.ndarray
-    """The row of `Corpus.codes` that each column counts."""
-    removed: np.ndarray
-    """The rows of `Corpus.codes` that are the target or its twins."""
-    is_relative: np.ndarray
-    """Whether each column counts a parent, child or sibling of the target."""
-    y: np.ndarray
-    patients: np.ndarray
-    groups: np.ndarray
+    codes: pd.DataFrame
+    removed: pd.DataFrame
+
+    @property
+    def y(self) -> np.ndarray:
+        """The labels, as 0 and 1."""
+        return self.rows["label"].to_numpy(np.int64)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """For a splitter: rows of one group must stay together."""
+        return self.rows["group"].to_numpy()
+
+    def without(self, columns: np.ndarray | pd.Series) -> "Task":
+        """The task with fewer features.
+
+        Parameters
+        ----------
+        columns
+            A mask of the `codes` to drop.
+        """
+        kept = np.flatnonzero(~np.asarray(columns))
+        return replace(self, counts=self.counts[:, kept], codes=self.codes.iloc[kept].reset_index(drop=True))
 
 
 @dataclass(frozen=True, repr=False)
 class Tasks:
-    """The detection tasks of a study. Iterate over it to get each `Task`."""
+    """The detection tasks of a study. Iterate over it, or index it, to get a `Task`.
+
+    Attributes
+    ----------
+    corpus
+        All the episodes that have an event of every type in use, from which spaces are learnt.
+    tasks
+        One for each target.
+    matches
+        What each target's code set found.
+    cautions, set_aside
+        What may change the meaning of the results, and the rows of input that were not used.
+    parameters
+        The study, with its source's defaults.
+    """
 
     corpus: Corpus
     tasks: list[Task]
@@ -67,13 +111,22 @@ class Tasks:
     def __len__(self) -> int:
         return len(self.tasks)
 
+    def __getitem__(self, number: int) -> Task:
+        return self.tasks[number]
+
+    def map(self, change: Callable[[Task], Task]) -> "Tasks":
+        """The study with every task changed.
+
+        Parameters
+        ----------
+        change
+            Makes a new task of an old one.
+        """
+        return replace(self, tasks=[change(task) for task in self.tasks])
+
     def likely_leaks(self) -> pd.DataFrame:
         """What alone almost determines a task's label: a code, the target's relatives, or the number of events."""
-        codes = self.corpus.codes
-        found = {
-            task.name: likely_leaks(task.counts, task.y, task.patients, codes.iloc[task.columns], task.is_relative)
-            for task in self.tasks
-        }
+        found = {task.name: likely_leaks(task.counts, task.rows, task.codes) for task in self.tasks}
         return pd.concat(found, names=["task"]).reset_index("task").reset_index(drop=True)
 
 
@@ -106,7 +159,7 @@ def build_tasks(records: Records, parameters: Parameters) -> Tasks:
 def _needs(corpus: Corpus, parameters: Parameters) -> str:
     return (
         f"A task needs {parameters.min_patients} patients with the target and as many without, among the episodes "
-        f"that have another event of each of the `event_types` ({', '.join(corpus.events)}); "
+        f"that have another event of each of the `event_types` ({', '.join(corpus.types)}); "
         f"{corpus.counts.shape[0]} episodes have all of these."
     )
 
@@ -114,30 +167,25 @@ def _needs(corpus: Corpus, parameters: Parameters) -> str:
 def _corpus(catalogue: Catalogue, parameters: Parameters) -> Corpus:
     records = catalogue.records
     events = records.events
-    types, episode = events["type"].array, events["episode_id"].to_numpy()
+    types = events["type"].array
+    episode = events["episode_id"].to_numpy()
     has = np.zeros((episode.max() + 1, len(types.categories)), bool)
     has[episode, types.codes] = True
     spread = pd.Series(has.mean(axis=0) + (types.categories == DIAGNOSIS), types.categories)
     used = sorted(set(parameters.event_types or spread.nlargest(PAPER_TYPE_COUNT).index))
     check_types("event_types", used, records)
-    complete: Any = has[:, types.categories.get_indexer(used)].all(axis=1)
-    renumbered = (np.cumsum(complete) - 1).astype(np.int32)
-    kept, numbers = complete[episode], catalogue.numbers
-    by_type = {}
-    for name in used:
-        rows = kept & (types == name)
-        by_type[name] = (
-            events.loc[rows, ["time", "sentence"]]
-            .reset_index(drop=True)
-            .assign(episode_id=renumbered[episode[rows]], code=numbers[rows])
-        )
-    owner = np.zeros(len(has), np.int64)
-    owner[episode] = events["patient_id"].array.codes
+    complete = np.flatnonzero(has[:, types.categories.get_indexer(used)].all(axis=1))
+
     # Every type is counted, so that a target may come from a type that is not embedded.
-    counts = count_matrix(renumbered[episode[kept]], numbers[kept], (int(complete.sum()), len(records.codes)))
-    patients = owner[complete]
-    codes = shown_codes(records.codes, parameters.min_patients).join(records.codes["vocabulary"])
-    return Corpus(by_type, codes, counts, patients, records.patients["group"].to_numpy()[patients])
+    counts = count_matrix(episode, catalogue.numbers, (len(has), len(records.codes)))[complete]
+    patient = events["patient_id"].array.codes[np.searchsorted(episode, complete)]
+    people = records.patients.iloc[patient]
+    episodes = {"patient_id": people.index, "episode_id": complete, "patient": patient, "group": people["group"].array}
+    text_types = np.unique(types.codes[events["sentence"].to_numpy() >= 0])
+    codes = shown_codes(records.codes, parameters.min_patients)
+    codes["is_text"] = codes["type"].isin(types.categories[text_types])
+    kept = np.isin(np.arange(len(has)), complete)[episode] & types.isin(used)
+    return Corpus(used, events if kept.all() else events[kept], pd.DataFrame(episodes), counts, codes)
 
 
 def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chosen: bool) -> Iterator[tuple[str, Match]]:
@@ -156,8 +204,8 @@ def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chose
     if parameters.targets:
         return
     types = corpus.codes["type"]
-    candidates = types == DIAGNOSIS if DIAGNOSIS in corpus.events else types != WORD
-    n_patients = patients_per_column(corpus.counts, corpus.patients) * candidates.to_numpy()
+    candidates = types == DIAGNOSIS if DIAGNOSIS in corpus.types else types != WORD
+    n_patients = patients_per_column(corpus.counts, corpus.episodes["patient"].to_numpy()) * candidates.to_numpy()
     codes = catalogue.codes[[*KIND, "spelling"]]
     taken = np.zeros(len(codes), bool)
     for row in np.argsort(-n_patients, kind="stable")[: (n_patients >= fewest).sum()]:
@@ -177,28 +225,27 @@ def _task(catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, par
         return corpus.counts @ np.asarray(wanted, np.float32) > 0
 
     # Both classes pass the same filter, after the target is gone: otherwise what is missing marks the positives.
-    eligible = np.all([has_any((codes["type"] == kind) & ~removed) for kind in corpus.events], axis=0)
-    like_target = codes["type"].isin(codes.loc[target, "type"]) & codes["type"].isin(list(corpus.events))
+    eligible = np.all([has_any((codes["type"] == kind) & ~removed) for kind in corpus.types], axis=0)
+    like_target = codes["type"].isin(codes.loc[target, "type"]) & codes["type"].isin(corpus.types)
     if like_target.any():
         eligible &= has_any(like_target & codes["vocabulary"].isin(codes.loc[target, "vocabulary"]) & ~removed)
     y = has_any(target)
-    positive, negative = np.flatnonzero(eligible & y), np.flatnonzero(eligible & ~y)
+    positive = np.flatnonzero(eligible & y)
+    negative = np.flatnonzero(eligible & ~y)
     # Seeded by the episodes, so that a task depends neither on its name nor on the other targets.
     rng = np.random.default_rng([parameters.seed, int(positive.sum())])
-    rows = balanced_sample(positive, negative, parameters.max_task_size, rng)
-    if min(len(np.unique(corpus.groups[rows[y[rows] == label]])) for label in (0, 1)) < parameters.min_patients:
+    sample = balanced_sample(positive, negative, parameters.max_task_size, rng)
+    rows = corpus.episodes.assign(label=y).iloc[sample].reset_index(drop=True)
+    if rows.empty or rows.groupby("label")["group"].nunique().min() < parameters.min_patients:
         return None
-    counts = corpus.counts[rows]
-    embedded = codes["type"].isin(list(corpus.events)).to_numpy()
-    columns = np.flatnonzero((counts.sum(axis=0) > 0) & embedded & ~removed)
+    counts = corpus.counts[sample]
+    is_feature = (counts.sum(axis=0) > 0) & codes["type"].isin(corpus.types).to_numpy() & ~removed
+    is_relative = catalogue.of_events(catalogue.relatives(mask))
     return Task(
         name=name,
         description=codes.loc[target, "description"].iloc[0] if target.sum() == 1 else "",
-        counts=counts[:, columns],
-        columns=columns,
-        removed=np.flatnonzero(removed),
-        is_relative=catalogue.relatives(mask)[columns],
-        y=y[rows].astype(np.int64),
-        patients=corpus.patients[rows],
-        groups=corpus.groups[rows],
+        rows=rows,
+        counts=counts[:, np.flatnonzero(is_feature)],
+        codes=codes.assign(is_relative=is_relative)[is_feature].reset_index(drop=True),
+        removed=codes[removed].reset_index(drop=True),
     )

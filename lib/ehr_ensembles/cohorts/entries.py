@@ -4,19 +4,21 @@ import numpy as np
 import pandas as pd
 
 from ehr_ensembles.cohorts.catalogue import KIND, Catalogue
-from ehr_ensembles.data import own
+from ehr_ensembles.data import readers
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.parameters import CodeSet
+from ehr_ensembles.settings.code_sets import CodeSet
 from ehr_ensembles.spellings import HIERARCHICAL, dot_position, spelling
 
-TYPED, LISTED, PREFIX = "codes", "file", "prefixes"
+TYPED = "codes"
+LISTED = "file"
+PREFIX = "prefixes"
 SPREADSHEET_DIGITS = 15
 IDENTIFIER = r"(.*/)?\d{6,}"  # too long for ICD-9: the digits of a SNOMED code say nothing of its parents
 
 
 def entries_of(code_set: CodeSet, catalogue: Catalogue) -> pd.DataFrame:
     """One row an entry: its `text`, its `origin`, and the `vocabulary`, `spelling` and `dot` that it states."""
-    listed = own.read_code_list(code_set.file, catalogue.records.options) if code_set.file else []
+    listed = readers.read_code_list(code_set.file, catalogue.records.options) if code_set.file else []
     origins = {TYPED: code_set.codes, LISTED: listed, PREFIX: code_set.prefixes}
     vocabularies = {name.casefold(): name for name in catalogue.codes["vocabulary"].unique() if name}
     rows = []

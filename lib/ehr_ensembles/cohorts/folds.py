@@ -1,21 +1,45 @@
-"""Samples and splits. Every split keeps a patient, and a patient's group, on one side."""
+"""Samples and splitters. Every split keeps a patient, and a patient's group, on one side."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 
 PROTOCOL_FOLDS = 5
 
 
 def balanced_sample(positive: np.ndarray, negative: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
-    """Equally many of both sets of rows, as many as the smaller set and `limit` allow, in ascending order."""
+    """Draw equally many rows of each class.
+
+    Parameters
+    ----------
+    positive, negative
+        The rows of each class.
+    limit
+        The most rows to draw in all.
+    rng
+        The source of the draws.
+
+    Returns
+    -------
+    numpy.ndarray
+        As many rows as the smaller class and `limit` allow, in ascending order.
+
+    Examples
+    --------
+    >>> len(balanced_sample(np.array([0, 1]), np.arange(2, 10), 100, np.random.default_rng(0)))
+    4
+    """
     size = min(len(positive), len(negative), limit // 2)
     return np.sort(np.concatenate([rng.choice(rows, size, replace=False) for rows in (positive, negative)]))
 
 
-def assign_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+def assign_folds(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
     """Each row's fold, with the classes spread as evenly as the groups allow."""
+    if groups is None:
+        raise ValueError("Give each row's patient as `groups`, so that no patient is on both sides of a split.")
     if len(np.unique(groups)) == len(groups):  # the same, and far faster
         splits = StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y)
     else:
@@ -26,21 +50,158 @@ def assign_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> 
     return fold
 
 
-@dataclass(frozen=True)
-class Run:
-    """The rows that train, validate and test in one run of the second paper's protocol."""
+class _PatientSplitter(BaseCrossValidator):
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
 
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
+    def parts(self, y: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        raise NotImplementedError
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the training rows and the test rows of each split.
+
+        Parameters
+        ----------
+        X
+            Not used.
+        y
+            The labels, which are spread evenly.
+        groups
+            Each row's patient.
+        """
+        for train, *_, test in self.parts(np.asarray(y), groups):
+            yield train, test
 
 
-def protocol_runs(y: np.ndarray, groups: np.ndarray, repeats: int, seed: int) -> list[Run]:
-    """Five folds used in turn, three to train, one to validate and one to test; `repeats` times over."""
-    runs = []
-    for repeat in range(repeats):
-        fold = assign_folds(y, groups, PROTOCOL_FOLDS, seed + repeat)
-        for first in range(PROTOCOL_FOLDS):
-            role = (fold - first) % PROTOCOL_FOLDS
-            runs.append(Run(*map(np.flatnonzero, (role > 1, role == 1, role == 0))))
-    return runs
+class PatientFolds(_PatientSplitter):
+    """Stratified folds of patients, each tested in turn.
+
+    Parameters
+    ----------
+    n_folds
+        The number of folds.
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> patients = np.array([1, 1, 2, 3, 4, 4])
+    >>> y = np.array([1, 1, 1, 0, 0, 0])
+    >>> [set(patients[train]) & set(patients[test]) for train, test in PatientFolds(2).split(y, y, patients)]
+    [set(), set()]
+    """
+
+    def __init__(self, n_folds: int = 5, random_state: int = 0) -> None:
+        self.n_folds = n_folds
+        self.random_state = random_state
+
+    def parts(self, y: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield the training rows and the test rows of each fold.
+
+        Parameters
+        ----------
+        y, groups
+            Each row's label and patient.
+        """
+        fold = assign_folds(y, groups, self.n_folds, self.random_state)
+        for number in np.unique(fold):
+            yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds.
+
+        Parameters
+        ----------
+        X, y, groups
+            Not used.
+        """
+        return self.n_folds
+
+
+class PatientHoldout(_PatientSplitter):
+    """Random stratified splits, each with a share of the patients held out.
+
+    Parameters
+    ----------
+    test_size
+        The share to hold out, taken as the nearest fraction with a denominator of at most ten.
+    n_splits
+        The number of splits.
+    random_state
+        The seed of the first split.
+    """
+
+    def __init__(self, test_size: float = 0.3, n_splits: int = 1, random_state: int = 0) -> None:
+        self.test_size = test_size
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def parts(self, y: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield the training rows and the test rows of each split.
+
+        Parameters
+        ----------
+        y, groups
+            Each row's label and patient.
+        """
+        share = Fraction(self.test_size).limit_denominator(10)
+        for split in range(self.n_splits):
+            held_out = assign_folds(y, groups, share.denominator, self.random_state + split) < share.numerator
+            yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits.
+
+        Parameters
+        ----------
+        X, y, groups
+            Not used.
+        """
+        return self.n_splits
+
+
+class RotatingFolds(_PatientSplitter):
+    """The second paper's protocol: five folds used in turn, three to train, one to validate and one to test.
+
+    `evaluate` gives the validation fold to a search, and does not refit the winner.
+
+    Parameters
+    ----------
+    repeats
+        How often the five folds are drawn.
+    random_state
+        The seed of the first draw.
+
+    Examples
+    --------
+    >>> y = np.arange(10) % 2
+    >>> [len(rows) for rows in next(RotatingFolds().parts(y, groups=np.arange(10)))]
+    [6, 2, 2]
+    """
+
+    def __init__(self, repeats: int = 2, random_state: int = 0) -> None:
+        self.repeats = repeats
+        self.random_state = random_state
+
+    def parts(self, y: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield the training, validation and test rows of each run.
+
+        Parameters
+        ----------
+        y, groups
+            Each row's label and patient.
+        """
+        for repeat in range(self.repeats):
+            fold = assign_folds(y, groups, PROTOCOL_FOLDS, self.random_state + repeat)
+            for first in range(PROTOCOL_FOLDS):
+                role = (fold - first) % PROTOCOL_FOLDS
+                yield np.flatnonzero(role > 1), np.flatnonzero(role == 1), np.flatnonzero(role == 0)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of runs.
+
+        Parameters
+        ----------
+        X, y, groups
+            Not used.
+        """
+        return self.repeats * PROTOCOL_FOLDS

@@ -9,7 +9,8 @@ from ehr_ensembles.data.moments import DAY, TICK, continues_another, days, end_o
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.errors import DataError
 
-ALWAYS, NEVER = pd.Timestamp("1000-01-01"), pd.Timestamp("9000-01-01")
+ALWAYS = pd.Timestamp("1000-01-01")
+NEVER = pd.Timestamp("9000-01-01")
 
 
 def merge_periods(periods: pd.DataFrame) -> pd.DataFrame:

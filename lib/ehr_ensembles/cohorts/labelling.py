@@ -8,11 +8,11 @@ import pandas as pd
 from ehr_ensembles.cohorts import follow_up
 from ehr_ensembles.cohorts.catalogue import Catalogue
 from ehr_ensembles.cohorts.code_sets import Match, match
-from ehr_ensembles.data import own
+from ehr_ensembles.data import readers
 from ehr_ensembles.data.moments import last_moment
 from ehr_ensembles.data.records import BORROWED, DISCHARGE, Caution, Records, SetAside
 from ehr_ensembles.errors import DataError, refuse_unused
-from ehr_ensembles.parameters import Parameters
+from ehr_ensembles.settings import Parameters
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,9 +69,10 @@ def from_labels(catalogue: Catalogue, parameters: Parameters) -> Predictions:
         parameters.given("gap_days", "horizon_days", "coverage_end"), "the labels already say who has the outcome"
     )
     if parameters.labels:
-        labels, set_aside = own.read_labels(parameters.labels, records.options, records)
+        labels, set_aside = readers.read_labels(parameters.labels, records.options, records)
     else:
-        labels, set_aside = records.labels, ()
+        labels = records.labels
+        set_aside = ()
     assert labels is not None
     _check_times(labels, records, parameters)
     rows = labels.assign(patient=records.patients.index.get_indexer(labels["patient_id"]))

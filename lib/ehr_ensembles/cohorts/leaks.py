@@ -6,23 +6,23 @@ from scipy import sparse
 
 from ehr_ensembles.cohorts.counts import patients_per_column
 
-RELATIVES, EVENTS = "(any relative of the label's codes)", "(the number of events)"
+RELATIVES = "(any relative of the label's codes)"
+EVENTS = "(the number of events)"
 
 
-def likely_leaks(
-    counts: sparse.csr_array, y: np.ndarray, patients: np.ndarray, codes: pd.DataFrame, relatives: np.ndarray
-) -> pd.DataFrame:
-    """What alone almost determines the label, the worst first: a code, the `relatives` as one, or the number of events.
+def likely_leaks(counts: sparse.csr_array, rows: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
+    """What alone almost determines the label, the worst first: a code, the relatives as one, or the number of events.
 
     That is a balanced accuracy of 90%, or presence in half of one class and at most 1% of the other.
     """
+    y = rows["label"].to_numpy(int)
     names = codes[["type", "code", "description"]]
     groups = pd.DataFrame({"type": "", "code": [RELATIVES, EVENTS], "description": ""})
-    any_relative = counts @ relatives.astype(np.float32) > 0
+    any_relative = counts @ codes["is_relative"].to_numpy(np.float32) > 0
     present = sparse.hstack([counts > 0, np.column_stack([any_relative, _has_many(counts.sum(axis=1), y)])], "csr")
     shares = np.array([present[y == label].sum(axis=0) / max(1, (y == label).sum()) for label in (0, 1)])
     table = pd.concat([names, groups], ignore_index=True).assign(
-        n_patients=patients_per_column(present.astype(np.float32), patients),
+        n_patients=patients_per_column(present.astype(np.float32), rows["patient"].to_numpy()),
         accuracy_alone=((1 + np.ptp(shares, axis=0)) / 2).round(2),
     )
     flagged = table[_is_telling(shares) & (len(set(y)) == 2)]

@@ -15,7 +15,7 @@ from ehr_ensembles.cohorts.labelling import from_index_codes, from_labels
 from ehr_ensembles.data.cautions import age_at
 from ehr_ensembles.data.records import WORD, Caution, Records
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.parameters import Parameters
+from ehr_ensembles.settings import Parameters
 
 NO_EVENTS = "No events before the prediction time"
 LEFT_EARLY = "Left before the outcome was known (others are weighted to stand for them)"
@@ -48,11 +48,15 @@ def build_cohort(records: Records, parameters: Parameters) -> Cohort:
     subgroups, subgroup_matches = _subgroups(catalogue, counts, parameters)
     codes = shown_codes(records.codes, parameters.min_patients)
     codes["is_relative"] = catalogue.of_events(catalogue.relatives(outcome))
+    codes = codes[is_feature].reset_index(drop=True)
+    counts = counts[:, is_feature]
     first = ["patient_id", "prediction_time", "label", "weight"]
     cohort = Cohort(
         rows=rows[[*first, *rows.columns.drop([*first, "left_out", "followed"], errors="ignore")]],
-        counts=counts[:, is_feature],
-        codes=codes[is_feature],
+        counts=counts,
+        codes=codes,
+        all_counts=counts,
+        all_codes=codes,
         subgroups=subgroups,
         flow=flow,
         matches=[*predictions.matches.values(), *subgroup_matches],

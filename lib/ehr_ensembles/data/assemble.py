@@ -127,7 +127,8 @@ def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
     qualify = mixed & (codes["vocabulary"] != "")
     if qualify.any():
         codes["code"] = codes["code"].mask(qualify, codes["vocabulary"] + ":" + codes["code"])
-        named, position = pd.Categorical(codes["code"]), pd.Index(distinct)
+        named = pd.Categorical(codes["code"])
+        position = pd.Index(distinct)
         renamed = np.concatenate([named.codes[position.get_indexer(step)] for step in keys()])
         table["code"] = pd.Categorical.from_codes(renamed, dtype=named.dtype)
     del table["vocabulary"]
@@ -137,18 +138,22 @@ def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
 def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
     """Sort by episode, type, time, then code or sentence. `table` is emptied, to free its memory."""
     patient, kind, code, given = (table[name].array.codes for name in ("patient_id", "type", "code", "episode_id"))
-    time, sentence = table["time"].to_numpy().view(np.int64), table["sentence"].to_numpy()
+    time = table["time"].to_numpy().view(np.int64)
+    sentence = table["sentence"].to_numpy()
     timing = 2 * table["time_origin"].array.codes + table["time_is_date"].to_numpy()
     order, steps = _by_patient(patient)
-    episodes, episodes_seen = np.empty(len(table), np.int32), 0
+    episodes = np.empty(len(table), np.int32)
+    episodes_seen = 0
     for first, last in pairwise(steps):
         rows = order[first:last]
-        times, sentences = time[rows], sentence[rows]
+        times = time[rows]
+        sentences = sentence[rows]
         episode = _number_episodes(patient[rows], times, given[rows], gap_days)
         # The sort is stable, so the words of a sentence stay in order.
         within_time = np.where(sentences < 0, code[rows] - np.int32(2**31 - 1), sentences)
         within_step = np.lexsort((timing[rows], within_time, times, kind[rows], episode))
-        order[first:last], episodes[first:last] = rows[within_step], episode[within_step] + episodes_seen
+        order[first:last] = rows[within_step]
+        episodes[first:last] = episode[within_step] + episodes_seen
         episodes_seen += episode.max() + 1
     del patient, kind, code, given, time, sentence, timing
     columns = {
@@ -173,7 +178,9 @@ def _by_patient(patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _number_episodes(patient: np.ndarray, time: np.ndarray, given: np.ndarray, gap_days: float) -> np.ndarray:
     """Number episodes by patient, then start. Events outside any given episode are split at gaps."""
     order = np.lexsort((time, given, patient))
-    patient, time, given = patient[order], time[order], given[order]
+    patient = patient[order]
+    time = time[order]
+    given = given[order]
     starts = np.ones(len(order), bool)
     after_gap = (given[1:] < 0) & (time[1:] - int(gap_days * 86_400e6) >= time[:-1])
     after_gap &= time[1:] != NO_TIME.view(np.int64)

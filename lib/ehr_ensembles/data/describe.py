@@ -21,7 +21,9 @@ def describe(records: Records) -> str:
 
 
 def _overview(records: Records) -> list[str]:
-    events, patients, coverage = records.events, records.patients, records.coverage
+    events = records.events
+    patients = records.patients
+    coverage = records.coverage
     sexes = patients["sex"].value_counts()
     covered = coverage[coverage["patient_id"].isin(patients.index)]
     follow_up = "none: a study with outcome codes needs a patient table or `coverage_end`"
@@ -58,7 +60,8 @@ def _code_counts(records: Records) -> pd.DataFrame:
     tables = []
     for number, name in enumerate(kind.categories):
         rows = kind.codes == number
-        size, codes = len(code.categories), code.codes[rows]
+        size = len(code.categories)
+        codes = code.codes[rows]
         pairs = np.sort(patient.codes[rows].astype(np.int64) * size + codes)
         patients = np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] % size, minlength=size)
         counts = {"events": np.bincount(codes, minlength=size), "patients": patients}

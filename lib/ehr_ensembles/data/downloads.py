@@ -10,10 +10,8 @@ from ehr_ensembles.errors import DataError
 DATA_VARIABLE = "EHR_ENSEMBLES_DATA"
 
 
-def pinned_files(name: str, addresses: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+def pinned_files(checksums: Mapping[str, str], addresses: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     """Each file of a source with its address and SHA-256. `addresses` maps a file's ending to its folder."""
-    lines = Path(__file__).with_name("checksums.txt").read_text("utf-8").splitlines()
-    checksums = {Path(path).name: checksum for checksum, path in map(str.split, lines) if path.startswith(name)}
     return {file: (addresses[Path(file).suffix] + file, checksum) for file, checksum in checksums.items()}
 
 

@@ -6,10 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from ehr_ensembles.read_options import ReadOptions
+from ehr_ensembles.settings.reading import ReadOptions
 
-WORD, DIAGNOSIS, DRUG, MEASUREMENT = "word", "diagnosis", "drug", "measurement"
-OWN_TIME, DISCHARGE, BORROWED = "own", "discharge", "borrowed"
+WORD = "word"
+DIAGNOSIS = "diagnosis"
+DRUG = "drug"
+MEASUREMENT = "measurement"
+OWN_TIME = "own"
+DISCHARGE = "discharge"
+BORROWED = "borrowed"
 TIME_ORIGINS = pd.CategoricalDtype([OWN_TIME, DISCHARGE, BORROWED])
 OWN_RECORDS = "own"
 OLDEST_AGE = 120

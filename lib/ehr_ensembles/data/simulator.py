@@ -117,7 +117,8 @@ class _Clinic:
         offset = rng.integers(-456 * DAY, YEAR, len(patient))
         offset[np.diff(patient, prepend=-1) > 0] = rng.integers(-360 * DAY, -5 * DAY, n)
         order = np.lexsort((offset, patient))
-        self.patient, self.start = patient, self.diagnosed[patient] + offset[order]
+        self.patient = patient
+        self.start = self.diagnosed[patient] + offset[order]
         chronic = rng.integers(TOPICS, size=(n, 3))[patient, rng.integers(3, size=len(patient))]
         self.topic = np.where(rng.random(len(patient)) < 0.7, chronic, rng.integers(TOPICS, size=len(patient)))
         self.routine: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}  # per type: episodes, concepts
@@ -125,7 +126,8 @@ class _Clinic:
 
     def give_routine_care(self, event_type: str) -> None:
         """Zipf-distributed concepts, most of them from the episode's own topic."""
-        rng, size = self.rng, len(self.names[event_type])
+        rng = self.rng
+        size = len(self.names[event_type])
         episodes = np.arange(len(self.patient), dtype=np.int32)
         episode = np.repeat(episodes, rng.poisson(EVENTS_PER_EPISODE[event_type], len(episodes)))
         zipf = 1 / np.arange(1, size + 1)
@@ -136,7 +138,8 @@ class _Clinic:
 
     def cause_adverse_event(self, code: str) -> list[str]:
         """A reaction to a class of drugs, at once or in the next episode, with signs of every type."""
-        rng, (episode, drug) = self.rng, self.routine[DRUG][0]
+        rng = self.rng
+        (episode, drug) = self.routine[DRUG][0]
         culprits = rng.choice(np.arange(10, len(self.names[DRUG])), 8, replace=False)
         exposed = np.unique(episode[np.isin(drug, culprits)])
         reacted = exposed[rng.random(len(exposed)) < rng.uniform(0.04, 0.25)]
@@ -153,7 +156,8 @@ class _Clinic:
 
     def plant_risk(self) -> np.ndarray:
         """Give out the planted codes in the year before the diagnosis; return the risk of admission."""
-        rng, everyone = self.rng, np.arange(len(self.ids))
+        rng = self.rng
+        everyone = np.arange(len(self.ids))
         self.special.append((DIAGNOSIS, "DEMENTIA", "dementia", everyone, self.diagnosed))
         before = self.diagnosed[self.patient] - self.start
         usable = np.flatnonzero((before >= 5 * DAY) & (before <= 360 * DAY))
@@ -164,13 +168,15 @@ class _Clinic:
             carriers = np.repeat(everyone, has[:, column] * (1 + rng.poisson(0.5, len(everyone))))
             when = self.start[usable[first[carriers] + rng.integers(choices[carriers])]]
             self.special.append((planted.type, planted.code, f"planted: {planted.role}", carriers, when))
-        paired, effect = (PLANTED["role"] == "interacting").to_numpy(), PLANTED["log_odds"].to_numpy()
+        paired = (PLANTED["role"] == "interacting").to_numpy()
+        effect = PLANTED["log_odds"].to_numpy()
         from_codes = has[:, ~paired] @ effect[~paired] + has[:, paired].all(axis=1) * effect[paired][0]
         return expit(-1.1 + from_codes + 0.5 * np.log(self.use_of_care) + 0.03 * (self.age - 80))
 
     def write_records(self, risk: np.ndarray, episode_gap_days: float) -> Records:
         """Draw admissions, deaths and departures, and record what happened while patients were registered."""
-        rng, n = self.rng, len(self.ids)
+        rng = self.rng
+        n = len(self.ids)
         fate = rng.choice(["stays", "moves", "dies"], n, p=[0.9, 0.05, 0.05])
         last_day = (self.diagnosed + np.where(fate == "stays", 2 * YEAR, rng.integers(DAY, YEAR, n))) // DAY * DAY
 

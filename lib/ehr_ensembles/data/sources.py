@@ -1,20 +1,22 @@
 """From the name or path of a source to its `Records`."""
 
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ehr_ensembles.compute.cache import cached
 from ehr_ensembles.compute.digests import file_digest
-from ehr_ensembles.data import eicu, nhamcs, own, vaers
+from ehr_ensembles.data import readers
 from ehr_ensembles.data.downloads import fetch
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.errors import DataError, did_you_mean, refuse_unused
-from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters, validate
-from ehr_ensembles.read_options import FILE_OPTIONS, SIMULATOR_OPTIONS, ReadOptions
+from ehr_ensembles.settings import Parameters, validate
+from ehr_ensembles.settings.reading import FILE_OPTIONS, SIMULATOR_OPTIONS, ReadOptions
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, OPEN_SOURCES
 
-OPEN_DATA = {"vaers": vaers, "nhamcs": nhamcs, "eicu": eicu}
+OPEN_DATA = {name: import_module(f"ehr_ensembles.data.open.{name}") for name in OPEN_SOURCES}
 
 
 def load(source: str | Path, **options: Any) -> Records:
@@ -56,7 +58,7 @@ def load_for(parameters: Parameters, source: str) -> Records:
         _refuse_reading_options(source, options, SIMULATOR_OPTIONS + (FILE_OPTIONS if has_files else ()))
         files = fetch(source, OPEN_DATA[source].FILES) if source in OPEN_DATA else []
     else:
-        files = own.input_files(_existing(source), options)
+        files = readers.input_files(_existing(source), options)
     content = [(str(path), file_digest(path)) for path in files]
     return cached(_read, source, options, key=(source, content, options.model_dump_json()))
 
@@ -69,11 +71,12 @@ def _refuse_reading_options(source: str, options: ReadOptions, used: tuple[str, 
 
 def _read(source: str | Path, options: ReadOptions) -> Records:
     if source == "simulated":
-        size, seed = options.simulated_patients, options.simulated_seed
+        size = options.simulated_patients
+        seed = options.simulated_seed
         return replace(simulate(size, seed, episode_gap_days=options.episode_gap_days).records, options=options)
     if isinstance(source, str) and source in OPEN_DATA:
         return OPEN_DATA[source].read(fetch(source, OPEN_DATA[source].FILES))
-    return own.read(_existing(source), options)
+    return readers.read(_existing(source), options)
 
 
 def _existing(source: str | Path) -> Path:

@@ -18,7 +18,10 @@ def words_of(notes: pd.DataFrame) -> pd.DataFrame:
     notes = notes.astype({"text": "str"}).dropna(subset="text")
     # Sentences are numbered in an order that the order of input rows cannot change.
     notes = notes.sort_values(list(notes.columns), key=_by_value, ignore_index=True)
-    note_numbers, sentence_numbers, batches, sentences_seen = [], [], [], 0
+    note_numbers = []
+    sentence_numbers = []
+    batches = []
+    sentences_seen = 0
     for first in range(0, max(len(notes), 1), NOTES_PER_BATCH):
         text = pa.array(notes["text"].iloc[first : first + NOTES_PER_BATCH].tolist(), pa.large_string())
         sentences = pc.split_pattern_regex(pc.utf8_lower(pc.utf8_normalize(text, "NFC")), SENTENCE_END)

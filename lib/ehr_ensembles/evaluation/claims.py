@@ -1,5 +1,6 @@
 """Verdicts on claims, by rules that were fixed before any run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -8,10 +9,15 @@ from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate
 from ehr_ensembles.evaluation.metrics import by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, task_ranks
 
+__all__ = ["as_good_as", "leads_across_runs", "leads_across_tasks", "ranks_first", "reaches", "strongest"]
+
 LEVEL = 0.05
 TOLERATED_LOSS = 0.02
-HOLDS, CONTRADICTED, INCONCLUSIVE = "holds", "contradicted", "inconclusive"
-MET, MISSED = "met", "missed"
+HOLDS = "holds"
+CONTRADICTED = "contradicted"
+INCONCLUSIVE = "inconclusive"
+MET = "met"
+MISSED = "missed"
 JUDGED = ("accuracy", "auc")
 
 
@@ -38,7 +44,7 @@ def leads_across_tasks(
     scores: pd.DataFrame,
     method: str,
     rivals: list[str],
-    metrics: tuple[str, ...] = JUDGED,
+    metrics: Sequence[str] = JUDGED,
     lower: bool = False,
 ) -> list[Finding]:
     """Whether `method` outranks every rival, adjusted for all pairs of the methods in `scores`.
@@ -57,9 +63,7 @@ def leads_across_tasks(
     return findings
 
 
-def leads_across_runs(
-    scores: pd.DataFrame, method: str, rival: str, metrics: tuple[str, ...] = JUDGED
-) -> list[Finding]:
+def leads_across_runs(scores: pd.DataFrame, method: str, rival: str, metrics: Sequence[str] = JUDGED) -> list[Finding]:
     """Whether `method` scores higher in the runs of the protocol, by the corrected t-test."""
     findings = []
     for metric in metrics:

@@ -5,6 +5,11 @@ import pandas as pd
 from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
 
+from ehr_ensembles.cohorts.cohort import Cohort
+from ehr_ensembles.evaluation.engine import workers_of
+
+__all__ = ["curves", "performance", "undo_sampling"]
+
 RESAMPLES = 200
 GRID = np.arange(1, 20) / 20
 HIGHEST_THRESHOLD = 8  # times the prevalence
@@ -19,10 +24,42 @@ def undo_sampling(probability: np.ndarray, sampled_prevalence: float, true_preva
     return expit(log_odds(probability) - logit(sampled_prevalence) + logit(true_prevalence))
 
 
+def performance(cohort: Cohort, risks: pd.DataFrame, among: np.ndarray | pd.Series | bool = True) -> pd.DataFrame:
+    """Each model's AUC, average precision, Brier score, calibration slope, and observed over expected."""
+    rows = {name: (risks[name].notna() & among).to_numpy() for name in risks}
+    calls = (
+        (
+            cohort.y[kept],
+            risks[name].to_numpy()[kept],
+            cohort.weights[kept],
+            cohort.groups[kept],
+            cohort.parameters.seed,
+        )
+        for name, kept in rows.items()
+    )
+    results = workers_of(cohort).map(with_intervals, calls, "intervals", len(rows))
+    return _stack(dict(zip(rows, results, strict=True)))
+
+
+def curves(cohort: Cohort, risks: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each model's `calibration`, `precision_recall` and `decision` curve, where it rests on enough patients."""
+    kinds = {"calibration": calibration_bins, "precision_recall": precision_at_recalls, "decision": net_benefit}
+    rest = cohort.weights, cohort.groups, cohort.parameters.min_patients
+    return {
+        kind: _stack({name: curve(cohort.y, risks[name].to_numpy(), *rest).astype(float) for name in risks})
+        for kind, curve in kinds.items()
+    }
+
+
+def _stack(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
 def measures(risk: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> dict[str, float]:
     """From the number of each class at each distinct risk, ascending: a resample then needs no sorting."""
     everyone = positives + negatives
-    caught, flagged = positives[::-1].cumsum(), everyone[::-1].cumsum()
+    caught = positives[::-1].cumsum()
+    flagged = everyone[::-1].cumsum()
     return {
         "auc": positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum()),
         "average_precision": positives[::-1] @ (caught / np.maximum(flagged, 1)) / positives.sum(),
@@ -34,7 +71,8 @@ def measures(risk: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> 
 
 def _slope(score: np.ndarray, positives: np.ndarray, everyone: np.ndarray) -> float:
     """Of a logistic regression on `score`, by Newton's method; NaN if the score is constant or separates."""
-    design, beta = np.array([np.ones_like(score), score]), np.array([logit(positives.sum() / everyone.sum()), 0])
+    design = np.array([np.ones_like(score), score])
+    beta = np.array([logit(positives.sum() / everyone.sum()), 0])
     for _ in range(25):
         fitted = expit(beta @ design)
         curvature = (design * (everyone * fitted * (1 - fitted))) @ design.T
@@ -53,7 +91,8 @@ def with_intervals(
     """Each measure's `value`, and its 95% percentile interval from resampling whole patients."""
     risk, level = np.unique(probability, return_inverse=True)
     owner, distinct = pd.factorize(groups)
-    rng, n = np.random.default_rng(seed), len(distinct)
+    rng = np.random.default_rng(seed)
+    n = len(distinct)
 
     def weighted(times_drawn: np.ndarray) -> dict[str, float]:
         positives = np.bincount(level, times_drawn * weights * y)
@@ -87,7 +126,8 @@ def calibration_bins(
     n = np.array([weights[rows].sum() ** 2 / (weights[rows] ** 2).sum() for rows in bins])
     z = 1.96
     share = table["observed"]
-    centre, margin = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    centre = share + z**2 / (2 * n)
+    margin = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     return table.assign(low=(centre - margin) / (1 + z**2 / n), high=(centre + margin) / (1 + z**2 / n))
 
 

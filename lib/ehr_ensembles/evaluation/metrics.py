@@ -1,17 +1,29 @@
 """Scores of probabilities against labels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
+
+__all__ = ["accuracy", "all_metrics", "auc", "auc_scorer", "by_fold", "by_task"]
 
 METRICS = ("tpr", "tnr", "ppv", "npv", "fpr", "fnr", "accuracy", "f1", "auc")
+SCORE_COLUMNS = ["task", "method", "fold", "metric", "value"]
 
 
 def auc(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """The area under the ROC curve along the last axis, from ranks; NaN if `y` has one class."""
-    positives, negatives = y.sum(), len(y) - y.sum()
+    positives = y.sum()
+    negatives = len(y) - y.sum()
     rank_sum = rankdata(probability, axis=-1) @ y
     return (rank_sum - positives * (positives + 1) / 2) / (positives * negatives or np.nan)
+
+
+def auc_scorer(estimator: Any, X: Any, y: np.ndarray) -> float:
+    """A `scoring` for searches. Unlike with `"roc_auc"`, equal areas tie exactly and one class scores 0.5."""
+    return float(np.nan_to_num(auc(y, estimator.predict_proba(X)[:, 1]), nan=0.5))
 
 
 def accuracy(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
@@ -19,14 +31,16 @@ def accuracy(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
     return np.mean((probability > 0.5) == y, axis=-1)
 
 
-def all_metrics(y: np.ndarray, probability: np.ndarray) -> dict[str, float]:
+def all_metrics(y: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
     """The second paper's nine. A ratio without cases, such as PPV when nobody is flagged, is NaN."""
-    tn, fp, fn, tp = np.bincount(2 * y + (probability > 0.5), minlength=4)
+    tn, fp, fn, tp = np.bincount(2 * y + (probability > 0.5), weights, minlength=4)
     ratios = {
         "tpr": (tp, tp + fn), "tnr": (tn, tn + fp), "ppv": (tp, tp + fp), "npv": (tn, tn + fn),
-        "fpr": (fp, tn + fp), "fnr": (fn, tp + fn), "accuracy": (tp + tn, len(y)), "f1": (2 * tp, 2 * tp + fp + fn),
+    """A `scoring` for searches. Unlike `roc_auc`, it ties equal areas exactly, and gives one class 0.5."""
     }  # fmt: skip
     scores = {name: float(part / (whole or np.nan)) for name, (part, whole) in ratios.items()}
+    if weights is not None and np.ptp(weights) and np.ptp(y):
+        return scores | {"auc": float(roc_auc_score(y, probability, sample_weight=weights))}
     return scores | {"auc": float(auc(y, probability))}
 
 

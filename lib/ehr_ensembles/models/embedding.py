@@ -21,6 +21,10 @@ class EventVectors:
     vectors: np.ndarray
     types: np.ndarray
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "EventVectors":
+        """They are large and never change, so scikit-learn's `clone` need not copy them."""
+        return self
+
     def embed(self, counts: sparse.csr_array, unit_length: bool = False) -> np.ndarray:
         """Sum the vectors of each episode's events, within each type.
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 
 
 def as_counts(X: Any) -> sparse.csr_array:
@@ -87,6 +88,11 @@ class CountScaler(TransformerMixin, BaseEstimator):
         values.data *= self.scale_[values.indices]
         np.minimum(values.data, 1, out=values.data)
         return values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _values(self, X: Any) -> sparse.csr_array:
         values = as_counts(X)

@@ -1,13 +1,13 @@
 """An ensemble of semantic spaces, as a transformer of event tables."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +15,16 @@ from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.models.embedding import EventVectors
 from ehr_ensembles.models.word2vec import sequences_of, train_space
 from ehr_ensembles.spellings import spelling
+
+Map = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], list[Any]]
+"""Gives `[function(*arguments) for arguments in calls]`, perhaps in parallel."""
+
+
+class Space(NamedTuple):
+    """The codes of one type, and their vectors in each window."""
+
+    codes: pd.Index
+    vectors: list[np.ndarray]
 
 
 class SemanticSpaces(TransformerMixin, BaseEstimator):
@@ -26,7 +36,7 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     windows
-        Context windows, each that many events to either side.
+        Context windows, each that many events to either side. A window that is repeated gets a new seed each time.
     dimensions
         Length of each event's vector.
     epochs
@@ -43,10 +53,8 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    codes_ : pandas.MultiIndex
-        The type and code of each column of `count`.
-    vectors_ : EventVectors
-        Their vectors in every window.
+    spaces_ : dict
+        For each type, its codes and their vectors.
 
     Examples
     --------
@@ -76,25 +84,65 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, events: pd.DataFrame, y: None = None) -> Self:
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        events = events[~events["code"].isin(self._excluded(events["code"]))]
-        kinds = events.groupby(["type", "code"], observed=True)
-        found = pd.MultiIndex.from_frame(kinds.size().index.to_frame().astype("str"))
-        self.codes_ = found.sort_values()
-        numbered = events.assign(
-            code=self.codes_.get_indexer(found)[kinds.ngroup()],
-            time=events.get("time", pd.NaT),
-            sentence=events.get("sentence", -1),
-        )
-        types, names = pd.factorize(self.codes_.get_level_values("type"))
-        corpora = {name: sequences_of(numbered[numbered["type"] == name], seed)[1] for name in names}
-        spaces = joblib.Parallel(self.n_jobs, prefer="threads")(
-            joblib.delayed(train_space)(corpus, window, self.dimensions, self.epochs, name == "word", seed)
-            for window in self.windows
-            for name, corpus in corpora.items()
-        )
-        self.vectors_ = EventVectors(np.concatenate(spaces).reshape(len(self.windows), len(types), -1), types)
+        """Train the spaces.
+
+        Parameters
+        ----------
+        events
+            The corpus.
+        y
+            Not used.
+        """
+
+        def in_threads(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> list[Any]:
+            return joblib.Parallel(self.n_jobs, prefer="threads")(joblib.delayed(function)(*call) for call in calls)
+
+        [fitted] = self.fit_without(events, [pd.DataFrame(columns=["type", "code"])], in_threads)
+        self.spaces_: dict[str, Space] = fitted.spaces_
         return self
+
+    def fit_without(self, events: pd.DataFrame, targets: Sequence[pd.DataFrame], run: Map) -> list[Self]:
+        """Fit one copy for each target, which that copy never sees. Copies share the types that they leave whole.
+
+        Parameters
+        ----------
+        events
+            The corpus.
+        targets
+            For each copy, the `type` and `code` of the events to leave out, beside those in `exclude`.
+        run
+            `run(function, calls)` gives the result of each call. Every space is one call.
+        """
+        if len(self.exclude):
+            events = events[~events["code"].isin(self._excluded(events["code"]))]
+        is_int = isinstance(self.random_state, int | np.integer)
+        seed = int(self.random_state if is_int else check_random_state(self.random_state).randint(2**31 - 1))  # type: ignore[arg-type]
+        windows = list(self.windows)
+        sizes = events["type"].value_counts()
+        types = sorted(map(str, sizes.index[sizes > 0]))
+        plans = [
+            [(kind, frozenset(target.loc[target["type"] == kind, "code"])) for kind in types] for target in targets
+        ]
+        # The largest go first, so that no worker is left alone with one at the end.
+        corpora = sorted(
+            dict.fromkeys(corpus for plan in plans for corpus in plan), key=lambda corpus: -sizes[corpus[0]]
+        )
+        codes = {}
+
+        def calls() -> Iterator[tuple[Any, ...]]:
+            for kind, left_out in corpora:
+                kept = events[(events["type"] == kind) & ~events["code"].isin(left_out)]
+                codes[kind, left_out], sequences = sequences_of(kept, seed)
+                for number, window in enumerate(windows):
+                    repeat = windows[:number].count(window)
+                    yield sequences, window, self.dimensions, self.epochs, kind == "word", seed + repeat
+
+        vectors = iter(run(train_space, calls()))
+        spaces = {corpus: Space(codes[corpus], [next(vectors) for _ in windows]) for corpus in corpora}
+        copies = [clone(self) for _ in plans]
+        for copy, plan in zip(copies, plans, strict=True):
+            copy.spaces_ = {kind: spaces[kind, left_out] for kind, left_out in plan}
+        return copies
 
     def _excluded(self, codes: pd.Series) -> list[str]:
         """The codes in `exclude`, in every spelling and vocabulary. A misspelt one would leave the target in."""
@@ -112,16 +160,70 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
             excluded += list(known[same])
         return excluded
 
+    @property
+    def codes_(self) -> pd.MultiIndex:
+        """The type and code of each column of `count`."""
+        check_is_fitted(self, "spaces_")
+        pairs = [(kind, code) for kind, space in self.spaces_.items() for code in space.codes]
+        return pd.MultiIndex.from_tuples(pairs, names=["type", "code"])
+
+    @property
+    def vectors_(self) -> EventVectors:
+        """The vectors of `codes_`, in every window."""
+        return self.vectors_of(self.codes_.to_frame(index=False))
+
+    def vectors_of(self, codes: pd.DataFrame) -> EventVectors:
+        """The vectors of the columns of any count matrix.
+
+        Parameters
+        ----------
+        codes
+            Each column's `type`, which must be one of the corpus, and `code`. An unknown code gets zeros.
+        """
+        check_is_fitted(self, "spaces_")
+        types = pd.Index(list(self.spaces_)).get_indexer(codes["type"])
+        if (types < 0).any():
+            raise ValueError(f"The spaces have no type {codes['type'].iloc[types.argmin()]!r}.")
+        vectors = np.zeros((len(self.windows), len(codes), self.dimensions), np.float32)
+        for number, space in enumerate(self.spaces_.values()):
+            rows = space.codes.get_indexer(codes["code"])
+            known = (types == number) & (rows >= 0)
+            for window, trained in enumerate(space.vectors):
+                vectors[window, known] = trained[rows[known]]
+        return EventVectors(vectors, types)
+
     def count(self, events: pd.DataFrame) -> sparse.csr_array:
-        """Counts of the known codes, one row per episode in ascending order of `episode_id`."""
-        check_is_fitted(self)
+        """Count the known codes.
+
+        Parameters
+        ----------
+        events
+            A table as for `fit`.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            One row per episode in ascending order of `episode_id`, and one column for each of `codes_`.
+        """
+        codes = self.codes_
         episodes, rows = np.unique(events["episode_id"], return_inverse=True)
-        columns = self.codes_.get_indexer(pd.MultiIndex.from_frame(events[["type", "code"]]))
+        columns = codes.get_indexer(pd.MultiIndex.from_frame(events[["type", "code"]].astype("str")))
         known = columns >= 0
         places = rows[known].astype(np.int32), columns[known].astype(np.int32)
-        return sparse.csr_array((np.ones(known.sum(), np.float32), places), (len(episodes), len(self.codes_)))
+        return sparse.csr_array((np.ones(known.sum(), np.float32), places), (len(episodes), len(codes)))
 
     def transform(self, events: pd.DataFrame) -> np.ndarray:
-        """One row per episode in ascending order of `episode_id`, and one block of columns per window."""
+        """Sum each episode's vectors.
+
+        Parameters
+        ----------
+        events
+            A table as for `fit`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One row per episode in ascending order of `episode_id`, and one block of columns per window.
+        """
         counts = self.count(events)
         return self.vectors_.embed(counts, self.unit_length)

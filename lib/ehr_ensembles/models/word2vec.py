@@ -25,21 +25,26 @@ class Sequences:
                 start = stop
 
 
-def sequences_of(events: pd.DataFrame, seed: int) -> tuple[np.ndarray, Sequences]:
+def sequences_of(events: pd.DataFrame, seed: int) -> tuple[pd.Index, Sequences]:
     """The distinct codes of one type's events, and their sequences as indices into those codes.
 
     A sentence is a sequence, and so are an episode's coded events in order of time. Simultaneous events
     are shuffled, from an order that does not depend on the rows'.
     """
-    codes, tokens = np.unique(events["code"].to_numpy(), return_inverse=True)
-    episode, sentence = events["episode_id"].to_numpy(), events["sentence"].to_numpy()
-    time, coded = events["time"].to_numpy("datetime64[us]").view(np.int64), sentence < 0
+    found, distinct = pd.factorize(events["code"])
+    codes, numbers = np.unique(np.asarray(distinct.astype("str"), object), return_inverse=True)
+    tokens = numbers[found]
+    episode = events["episode_id"].to_numpy()
+    optional = events.reindex(columns=["time", "sentence"])
+    sentence = optional["sentence"].fillna(-1).to_numpy(np.int64)
+    time = optional["time"].astype("datetime64[us]").to_numpy().view(np.int64)
+    coded = sentence < 0
     order = np.lexsort((tokens * coded, time, sentence, episode))
     if coded.any():
         shuffle = np.random.default_rng(seed).random(len(order)) * coded[order]
         order = order[np.lexsort((shuffle, time[order], sentence[order], episode[order]))]
-    changes = np.flatnonzero((np.diff(episode[order]) != 0) | (np.diff(sentence[order]) != 0))
-    return codes, Sequences(tokens[order].astype(np.int32), np.append(changes + 1, len(order)))
+    changes = np.flatnonzero((episode[order][1:] != episode[order][:-1]) | (np.diff(sentence[order]) != 0))
+    return pd.Index(codes, dtype="str"), Sequences(tokens[order].astype(np.int32), np.append(changes + 1, len(order)))
 
 
 def train_space(

@@ -1,11 +1,9 @@
 """What a notebook talks to: its parameters, its records, and everything that it shows or saves."""
 
 import base64
-import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,45 +16,60 @@ from ehr_ensembles.cohorts.detection import Tasks
 from ehr_ensembles.data.records import Caution, Records
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.evaluation.claims import Finding
-from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters, Part, resolve, rounding_unit
 from ehr_ensembles.report import markup, study, theme
 from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL
-from ehr_ensembles.report.disclosure import protect, write_csv
+from ehr_ensembles.report.disclosure import Names, Table, as_table, protect, write_csv
+from ehr_ensembles.report.notebook_parameters import notebook_parameters
+from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.parameters import PRIVATE
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, Part, rounding_unit
 
 RESULTS_VARIABLE = "EHR_ENSEMBLES_RESULTS"
 
 
 def open_chapter(name: str, namespace: Mapping[str, Any]) -> "Chapter":
-    """Validate a notebook's parameters: all that it assigned before importing this function.
+    """Check a notebook's parameters. papermill only warns of an unknown one, so this is where a typo is caught.
 
-    papermill only warns of an unknown parameter, so this is where a misspelt one is caught.
+    Parameters
+    ----------
+    name
+        The notebook's, under which its results are saved.
+    namespace
+        The notebook's `globals()`.
     """
-    early = set(takewhile(lambda variable: variable != "open_chapter", namespace))
-    given = {
-        variable: value
-        for variable, value in namespace.items()
-        if variable in early or variable in Parameters.model_fields
-        if not (variable.startswith("_") or variable in ("In", "Out") or callable(value) or inspect.ismodule(value))
-    }
-    return Chapter(name, resolve(**given))
+    return Chapter(name, *notebook_parameters(namespace))
 
 
 class Chapter:
-    """Shows results on the page and, during a build, saves them under `results/NAME/`."""
+    """Shows results on the page and, during a build, saves them under `results/NAME/`.
 
-    def __init__(self, name: str, parameters: Parameters) -> None:
-        self.name, self.parameters = name, parameters
+    Parameters
+    ----------
+    name
+        The notebook's.
+    parameters
+        Those of the run, with one attribute for each parameter of the manual.
+    listed
+        The parameters whose values the page states.
+    """
+
+    def __init__(self, name: str, parameters: Parameters, listed: Sequence[str] = ("seed",)) -> None:
+        self.name = name
+        self.parameters = parameters
+        self._listed = [name for name in listed if name not in ("profile", "data", *PRIVATE)]
         folder = os.environ.get(RESULTS_VARIABLE)
         self._folder = Path(folder, name) if folder else None
         self._findings: dict[str, list[Finding]] = {}
         self._sources: dict[str, dict[str, str]] = {}
 
-    def load(self, part: Part, settings: Sequence[str] = (), source: str | None = None) -> Records:
+    def load(self, part: Part, source: str | None = None) -> Records:
         """Read the source of a part, and say on the page which data and settings make it."""
         p = self.parameters
         records = load_for(p.for_other_source(), source) if source else load_for(p, p.source_for(part))
         about = records.source
-        values = "; ".join(f"{name.replace('_', ' ')} {_plain(getattr(p, name))}" for name in ("seed", *settings))
+        settled = p if source else p.with_defaults(about.defaults)
+        given = {name: value for name in self._listed if (value := getattr(settled, name)) is not None}
+        values = "; ".join(f"{name.replace('_', ' ')} {_plain(value)}" for name, value in given.items())
         rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
         self._show(
             markup.paragraph(
@@ -65,7 +78,7 @@ class Chapter:
             )
         )
         self._sources[about.name] = {"source": about.name, "title": about.title, "notice": about.notice}
-        self.save("sources", pd.DataFrame(self._sources.values()))
+        self.save("sources", pd.DataFrame(self._sources.values()), labels=["source", "title", "notice"])
         return records
 
     def study(self, defined: Cohort | Tasks, sample: Cohort | None = None, *, folded: bool = True) -> None:
@@ -78,60 +91,75 @@ class Chapter:
             self.table(study.matched_codes(defined.matches), caption, "matched_codes", folded=True)
         if isinstance(defined, Cohort):
             self.table(study.flow(defined, sample), "Who was left out, and why.", "cohort_flow", folded)
-            if len(years := study.prevalence_by_year(defined, self.parameters.min_patients)):
+            years = study.prevalence_by_year(defined, self.parameters.min_patients)
+            if len(years.frame):
                 caption = "The prevalence of the outcome by year. A jump may mean that recording changed."
                 self.table(years, caption, "prevalence_by_year", folded)
-        features = study.cohort_features(defined) if isinstance(defined, Cohort) else study.task_features(defined)
-        self.table(features, "The features, by type.", "features", folded)
+        self.table(study.features(defined), "The features, by type.", "features", folded)
         if defined.set_aside:
-            table = pd.DataFrame({"cause": rows.cause, "n_rows": rows.count} for rows in defined.set_aside)
-            self.table(table.groupby("cause", as_index=False).sum(), "Rows of input set aside.", "set_aside", folded)
+            causes = pd.DataFrame({"cause": rows.cause, "n_rows": rows.count} for rows in defined.set_aside)
+            table = Table(causes.groupby("cause", as_index=False).sum(), labels="cause", counts="n_rows")
+            self.table(table, "Rows of input set aside.", "set_aside", folded)
         self._cautions(defined.cautions)
-        self.leaks(defined.likely_leaks(), folded=isinstance(defined, Tasks))
+        self.leaks(defined)
 
     def _cautions(self, cautions: Sequence[Caution]) -> None:
         counts: dict[str, int] = {}
         for caution in cautions:
             counts[caution.text] = counts.get(caution.text, 0) + (caution.count or 0)
-        table = pd.DataFrame(counts.items(), columns=["caution", "n_concerned"])
+        table = Table(
+            pd.DataFrame(counts.items(), columns=["caution", "n_concerned"]), labels="caution", counts="n_concerned"
+        )
         if counts:
             self.save("cautions", table)
         for text, count in self._protect(table).to_numpy():
             number = f" ({count:,})" if isinstance(count, int) else f" ({count})"
             self._show(markup.paragraph(f"{text}{number if counts[text] else ''}.", "caution"))
 
-    def save(self, name: str, table: pd.DataFrame) -> None:
-        protected = self._protect(table)
+    def save(self, name: str, table: Table | pd.DataFrame, **declared: Names) -> None:
+        """Save a table as `NAME.csv`, under the disclosure rules."""
+        protected = self._protect(as_table(table, **declared))
         if self._folder:
             write_csv(protected, self._folder / f"{name}.csv")
 
     def say(self, text: str) -> None:
         self._show(markup.paragraph(text))
 
-    def table(self, table: pd.DataFrame, caption: str, save_as: str | None = None, folded: bool = False) -> None:
+    def table(
+        self,
+        table: Table | pd.DataFrame,
+        caption: str = "",
+        save_as: str | None = None,
+        folded: bool = False,
+        **declared: Names,
+    ) -> None:
+        """Show a table, under the disclosure rules."""
+        table = as_table(table, **declared)
         if save_as:
             self.save(save_as, table)
-        shown = self._protect(table)
-        shown = shown.loc[:, [(column.notna() & (column != "")).any() or shown.empty for _, column in shown.items()]]
+        cells = markup.as_text(self._protect(table), table.labels, table.counts, table.shown)
         if folded:
             summary = f"<summary>{markup.escape(caption)}</summary>"
-            self._show(f'<details class="{markup.PLAIN}">{summary}{markup.html_table(shown)}</details>')
+            self._show(f'<details class="{markup.PLAIN}">{summary}{markup.html_table(cells)}</details>')
         else:
-            self._show(markup.html_table(shown, caption))
+            self._show(markup.html_table(cells, caption))
 
     def figure(self, draw: Callable[..., Figure], *inputs: Any, caption: str) -> None:
-        """Show `draw(*inputs)`, whose docstring is the alt text. It sees tables only as they may be shown."""
-        protected = [self._protect(item) if isinstance(item, pd.DataFrame) else item for item in inputs]
+        """Show `draw(*inputs)`, whose docstring begins with the alt text. It sees tables only as they may be shown."""
+        protected = [
+            self._protect(as_table(item)) if isinstance(item, Table | pd.DataFrame) else item for item in inputs
+        ]
         with theme.style():
             image = base64.b64encode(theme.as_png(draw(*protected))).decode()
-        alt = " ".join((draw.__doc__ or caption).split())
+        alt = " ".join((draw.__doc__ or caption).split("\n\n")[0].split())
         display({"image/png": image}, raw=True, metadata={"image/png": {"alt": alt}})
         self._show(markup.paragraph(caption, "result-caption"))
 
-    def leaks(self, table: pd.DataFrame, folded: bool = False, save_as: str = "likely_leaks") -> None:
-        """Flag the codes that alone almost determine a label."""
+    def leaks(self, defined: Cohort | Tasks, save_as: str = "likely_leaks") -> None:
+        """Flag what alone almost determines a label."""
+        table = study.leaks(defined)
         self.save(save_as, table)
-        if table.empty:
+        if table.frame.empty:
             self.say("No single code, nor the number of events, almost determines the label.")
             return
         warning = (
@@ -139,15 +167,20 @@ class Chapter:
             "the model is used; if not, the scores on this page are too high."
         )
         self._show(markup.paragraph(warning, "leak-warning"))
-        if len(shown := self._protect(table)):
-            self.table(table.loc[shown.index], "The codes flagged as likely leaks.", folded=folded)
+        if len(self._protect(table)):
+            self.table(table, "What is flagged as a likely leak.", folded=isinstance(defined, Tasks))
 
     def verdict(self, key: str, findings: list[Finding]) -> None:
         """Judge a claim on the first finding's metric, with the others beside it."""
-        claim, first = CLAIMS[key], findings[0]
+        claim = CLAIMS[key]
+        first = findings[0]
         self._findings[key] = findings
         rows = [{"claim": name, **asdict(found)} for name, listed in self._findings.items() for found in listed]
-        self.save("claims", pd.DataFrame(rows))
+        numbers = ["difference", "low", "high", "pvalue"]
+        self.save(
+            "claims",
+            Table(pd.DataFrame(rows), labels=["claim", "metric", "verdict", "rival"], scores=numbers, exact=True),
+        )
         lines = [f"{'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."]
         for found in findings:
             lead = markup.difference(found.difference, found.low, found.high, found.metric)
@@ -159,11 +192,6 @@ class Chapter:
         details = "<br>".join(map(markup.escape, lines))
         self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')
 
-    def wrong_and_right(self, aucs: Mapping[str, float], save_as: str) -> None:
-        """The scores of a pitfall; the last is the right one."""
-        table = pd.DataFrame({"way": ["wrong"] * (len(aucs) - 1) + ["right"], "how": list(aucs), "auc": aucs.values()})
-        self.table(table, "", save_as)
-
     def recap(self) -> None:
         """This chapter's verdicts, for its take-aways."""
         items = "".join(
@@ -172,7 +200,7 @@ class Chapter:
         )
         self._show(f'<div class="recap"><p>On these data:</p><ul>{items}</ul></div>')
 
-    def _protect(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _protect(self, table: Table) -> pd.DataFrame:
         is_open = self.parameters.data in (None, *BUILT_IN_SOURCES)
         return protect(table, self.parameters.min_patients, show_words=is_open)
 

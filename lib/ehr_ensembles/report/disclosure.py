@@ -1,60 +1,141 @@
 """The disclosure rules. Every table that a page shows, draws or saves passes through `protect`."""
 
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ehr_ensembles.data.records import WORD
-from ehr_ensembles.parameters import rounding_unit
+from ehr_ensembles.evaluation.metrics import SCORE_COLUMNS
+from ehr_ensembles.settings.run import rounding_unit
 
 PATIENT_LEVEL = {
-    "patient_id",
-    "patient",
-    "group",
-    "episode_id",
-    "time",
-    "prediction_time",
-    "text",
-    "birth",
-    "death",
+    *("patient_id", "subject_id", "person_id", "patient", "group", "episode_id"),
+    *("time", "prediction_time", "outcome_time", "text", "birth", "death"),
 }
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 HIDDEN_WORD = "(a word of the notes)"
+Names = str | Iterable[str]
 
 
-def protect(table: pd.DataFrame, threshold: int, *, show_words: bool = False) -> pd.DataFrame:
+class Table:
+    """A data frame that says what each of its columns holds. A column that it does not declare is refused.
+
+    Parameters
+    ----------
+    frame
+        The numbers. Its index is not shown.
+    labels
+        Columns that are shown as they are, because no patient is behind them: methods, settings, years.
+    counts
+        Columns that count patients or their records. Small ones are hidden, and the rest are rounded.
+    codes
+        Columns of text from the records: `type`, and with it `code` and `description`. They need the count
+        `n_patients`, and a row of too few patients is dropped.
+    scores
+        Columns of other numbers, such as means, shares and p-values.
+    shown
+        The page's columns, if they differ from the file's: headings mapped to templates such as `"{auc} ({rank})"`.
+    exact
+        Whether the file keeps all of a score's digits, and not only four.
+
+    Examples
+    --------
+    >>> Table(pd.DataFrame({"trees": [5], "patients": [3]}), labels="trees")
+    Traceback (most recent call last):
+    ValueError: The column 'patients' is not declared, so it cannot be shown. Name it among the table's labels, ...
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        *,
+        labels: Names = (),
+        counts: Names = (),
+        codes: Names = (),
+        scores: Names = (),
+        shown: Mapping[str, str] | None = None,
+        exact: bool = False,
+    ) -> None:
+        self.frame = frame.copy()
+        self.labels = _listed(labels)
+        self.counts = _listed(counts)
+        self.codes = _listed(codes)
+        self.scores = _listed(scores)
+        self.shown = shown
+        self.exact = exact
+        self._check()
+
+    def __repr__(self) -> str:
+        return repr(self.frame)
+
+    def _check(self) -> None:
+        declared = [*self.labels, *self.counts, *self.codes, *self.scores]
+        for name in self.frame:
+            if name in PATIENT_LEVEL:
+                raise ValueError(f"A table with the column {name!r} is patient-level and cannot be shown.")
+            if declared.count(name) != 1:
+                raise ValueError(
+                    f"The column {name!r} is not declared, so it cannot be shown. Name it among the table's labels, "
+                    "counts, codes or scores, once."
+                )
+            if name in self.counts + self.scores and len(self.frame) and self.frame[name].dtype.kind not in "iuf":
+                raise ValueError(f"The column {name!r} is declared as numbers, but holds something else.")
+        if {"code", "type"} & set(self.labels) or (
+            self.codes and not ("type" in self.codes and "n_patients" in self.counts)
+        ):
+            raise ValueError(
+                "A table that names codes declares `type` among its codes, and `n_patients` among its counts."
+            )
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def as_table(table: Table | pd.DataFrame, **declared: Names) -> Table:
+    """A frame with its declaration. What `evaluate` returns needs none."""
+    if isinstance(table, Table):
+        return table
+    if not declared and list(table.columns) == SCORE_COLUMNS:
+        return Table(table, labels=SCORE_COLUMNS[:-1], scores="value", exact=True)
+    return Table(table, **declared)  # type: ignore[arg-type]
+
+
+def protect(table: Table, threshold: int, *, show_words: bool = False) -> pd.DataFrame:
     """The table as it may leave the enclave.
 
-    A column whose name starts with `n_` counts patients or their records. Counts under `threshold` read
-    "<11". All others are rounded, in every table, so that no sum or difference gives a hidden one back.
-    Rows that name a code or type of too few patients are dropped. A word of the notes may be a name, however
-    many patients share it, so only open data have `show_words`.
+    Counts under `threshold` read "<11". All others are rounded, in every table, so that no sum or difference gives
+    a hidden one back. Rows that name a code or type of too few patients are dropped. A word of the notes may be a
+    name, however many patients share it, so only open data have `show_words`.
     """
-    if identifying := PATIENT_LEVEL.intersection(map(str, table.columns)):
-        raise ValueError(f"A table with the column {min(identifying)!r} is patient-level and cannot be shown.")
-    if "code" in table and not {"type", "n_patients"} <= set(table):
-        raise ValueError("A table that names codes needs the columns 'type' and 'n_patients'.")
-    if "type" in table:
-        table = table[table["n_patients"] >= threshold]
-    if "code" in table and not show_words:
-        is_word = table["type"] == WORD
-        hidden_text = {"code": HIDDEN_WORD, "description": ""}
-        table = table.assign(
-            **{name: table[name].mask(is_word, text) for name, text in hidden_text.items() if name in table}
-        )
-    few_patients = table["n_patients"].between(1, threshold - 1) if "n_patients" in table else False
-    unit, protected = rounding_unit(threshold), {}
-    for name in table.columns:
-        if str(name).startswith("n_"):
-            count = table[name]
-            rounded = np.maximum((count + unit // 2) // unit * unit, threshold).where(count > 0, 0).astype(int)
-            hidden = count.between(1, threshold - 1) | few_patients
-            # Many events of a few patients are not "<11", but are withheld all the same.
-            marks = np.where(count < threshold, f"<{threshold}", "withheld")
-            protected[name] = rounded.astype(object).mask(hidden, marks) if hidden.any() else rounded
-    return table.assign(**protected)
+    table._check()
+    frame = table.frame
+    if table.codes:
+        frame = frame[frame["n_patients"] >= threshold]
+        is_hidden = (frame["type"] == WORD) & (not show_words)
+        texts = [name for name in table.codes if name != "type"]
+        frame = frame.assign(**{name: frame[name].mask(is_hidden, HIDDEN_WORD * (name == "code")) for name in texts})
+    frame = frame.copy()
+    few_patients = frame["n_patients"].between(1, threshold - 1) if "n_patients" in table.counts else False
+    for name in frame.columns.intersection(table.counts):
+        frame[name] = _rounded(frame[name], few_patients, threshold)
+    # With all its digits, a mean gives away the size of its group.
+    for name in frame.columns.intersection([] if table.exact else table.scores):
+        if frame[name].dtype.kind == "f":
+            frame[name] = frame[name].map(lambda value: float(f"{value:.4g}"))
+    return frame
+
+
+def _rounded(count: pd.Series, few_patients: pd.Series | bool, threshold: int) -> pd.Series:
+    unit = rounding_unit(threshold)
+    rounded = np.maximum((count + unit // 2) // unit * unit, threshold).where(count > 0, 0).astype(int)
+    hidden = count.between(0, threshold, inclusive="neither") | few_patients
+    # Many events of a few patients are not "<11", but are withheld all the same.
+    marks = np.where(count < threshold, f"<{threshold}", "withheld")
+    return rounded.astype(object).mask(hidden, marks) if hidden.any() else rounded
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -13,13 +13,13 @@ SHOWN = 20
 
 
 def about_tasks(tasks: Tasks) -> str:
-    sizes = study.task_sizes(tasks)[["task", "n_patients", "n_episodes"]]
+    sizes = study.task_sizes(tasks).frame[["task", "n_patients", "n_episodes"]]
     sections = [["PART I: DETECTION"]]
     if tasks.parameters.targets:
         sections += map(_match, tasks.matches)
     sections += [
         _titled("Tasks", sizes),
-        _titled("Features by type", study.task_features(tasks)),
+        _titled("Features by type", study.features(tasks).frame),
         _leaks(tasks.likely_leaks()),
     ]
     return _text(sections)
@@ -30,12 +30,12 @@ def about_cohort(cohort: Cohort, records: Records) -> str:
     sections = [
         [
             "PART II: PREDICTION",
-            *(f"  {item}: {printable(text)}" for item, text in study.definition(cohort).to_numpy()),
+            *(f"  {item}: {printable(text)}" for item, text in study.definition(cohort).frame.to_numpy()),
         ],
         *map(_match, cohort.matches),
-        [*_titled("Cohort flow", study.flow(cohort)), f"  Of these, {positives:,} patients have the outcome."],
-        _titled("Prevalence by year", study.prevalence_by_year(cohort, fewest=0)),
-        _titled("Features by type", study.cohort_features(cohort)),
+        [*_titled("Cohort flow", study.flow(cohort).frame), f"  Of these, {positives:,} patients have the outcome."],
+        _titled("Prevalence by year", study.prevalence_by_year(cohort, fewest=0).frame),
+        _titled("Features by type", study.features(cohort).frame),
         _leaks(cohort.likely_leaks()),
         cautions_of([caution for caution in cohort.cautions if caution not in records.cautions]),
     ]

@@ -90,10 +90,8 @@ def _findings(run: Run) -> list[str]:
     if AIMS.keys() & run.findings.keys():
         text = "**Beyond the papers.** "
         if run.ran("better_forests"):
-            mixed, rival = (
-                run.mean("better_forests", "mixed forest", "accuracy"),
-                run.findings["above_baselines"].rival,
-            )
+            mixed = run.mean("better_forests", "mixed forest", "accuracy")
+            rival = run.findings["above_baselines"].rival
             best = run.mean("better_forests", rival, "accuracy")
             text += f"Our mixed forest reaches {mixed} accuracy, and the best baseline ({rival}) {best}. "
         if run.ran("better_panels"):
@@ -128,7 +126,8 @@ def _about_forests(run: Run) -> list[str]:
 
 def _about_ecnn(run: Run) -> list[str]:
     sentences = []
-    ecnn, forest = run.table("ecnn_features", "ecnn_ten"), run.table("rf_baseline", "forest_ten")
+    ecnn = run.table("ecnn_features", "ecnn_ten")
+    forest = run.table("rf_baseline", "forest_ten")
     if ecnn is not None and forest is not None and len(ecnn) and len(forest):
         rare, common = (table["n_patients"].quantile(0.5, interpolation="higher") for table in (ecnn, forest))
         sentences.append(
@@ -153,7 +152,8 @@ def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
     for key, claim in claims.items():
         found = run.findings.get(key)
         ours = markup.difference(found.difference, found.low, found.high, found.metric) if found else "–"
-        printed, ours = claim.printed.replace(", ", "<br>"), ours.replace(" (", "<br>(")
+        printed = claim.printed.replace(", ", "<br>")
+        ours = ours.replace(" (", "<br>(")
         verdict = markup.badge(found.verdict) if found else NOT_RUN
         rows.append(f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {printed} | {ours} | {verdict} |")
     return "```{table}\n:class: scorecard\n\n" + "\n".join(rows) + "\n```"
@@ -183,5 +183,6 @@ def _tripod_facts(run: Run) -> list[str]:
         if table is None:
             blocks.append(f"**{title}.** For the author: this run did not produce it.")
         else:
-            blocks.append(markup.html_table((table[columns] if columns else table).dropna(axis=1, how="all"), title))
+            counts = list(table.filter(regex="^n_"))
+            blocks.append(markup.html_table(markup.as_text(table[columns] if columns else table, (), counts), title))
     return blocks

@@ -1,6 +1,6 @@
 """Numbers and tables as HTML. Whatever text passes through here stays text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from html import escape as escape_html
 from typing import Any
 
@@ -21,7 +21,7 @@ def escape(text: object) -> str:
 
 
 def heading(name: object) -> str:
-    text = str(name).removeprefix("n_").replace("_", " ")
+    text = str(name).replace("_", " ")
     if text.startswith("pvalue "):
         text = heading(str(name).removeprefix("pvalue_")).lower()
         return HEADINGS.get(str(name), f"p ({text})")
@@ -74,16 +74,39 @@ def _formatter(column: str) -> Callable[[Any], str]:
             return f"{value:.0%}"
         if isinstance(value, int):
             return str(value) if column == "year" else f"{value:,}"
-        if column.startswith(("mean_", "sd_")) or column.endswith("seconds"):
+        if column.startswith(("mean_", "sd_", "rank_")) or column.endswith(("seconds", "_rank")):
             return f"{value:,.1f}"
         return score(value, column)
 
     return cell
 
 
+def as_text(
+    table: pd.DataFrame, labels: Collection[str], counts: Collection[str], shown: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """The cells and headings of a page's table. Labels stand as they are, and `shown` combines columns."""
+    cells = pd.DataFrame(index=range(len(table)))
+    for name, column in table.items():
+        cells[name] = [(_label if name in labels else _formatter(str(name)))(value) for value in column.tolist()]
+    if shown:
+        rows = cells.to_dict("records")
+        cells = pd.DataFrame({title: [_filled(template, row) for row in rows] for title, template in shown.items()})
+    filled = cells.loc[:, [not column.isin(["", "–"]).all() or cells.empty for _, column in cells.items()]]
+    return filled.rename(columns=lambda name: heading(name.removeprefix("n_") if name in counts else name))
+
+
+def _label(value: Any) -> str:
+    return "–" if value is None or value != value else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _filled(template: str, row: Mapping[str, str]) -> str:
+    text = template.format_map(row)
+    return "–" if text.startswith("–") else text
+
+
 def html_table(table: pd.DataFrame, caption: str = "") -> str:
-    """A table that scrolls sideways on a narrow screen. Columns of prose keep to the left."""
-    cells = [[_formatter(str(name))(value) for value in column.tolist()] for name, column in table.items()]
+    """`as_text`'s table, which scrolls sideways on a narrow screen. Columns of prose keep to the left."""
+    cells = [column.tolist() for _, column in table.items()]
     classes = ["words" if any(text[:1].isalpha() for text in column) else "figures" for column in cells]
 
     def row(tag: str, texts: Any) -> str:
@@ -91,7 +114,7 @@ def html_table(table: pd.DataFrame, caption: str = "") -> str:
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "".join(row("td", texts) for texts in zip(*cells, strict=True))
-    head = row("th", map(heading, table.columns))
+    head = row("th", table.columns)
     grid = f'<div class="scrolls" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
     return f'<div class="result-table {PLAIN}">{paragraph(caption, "result-caption") if caption else ""}{grid}</div>'
 

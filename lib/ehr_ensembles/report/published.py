@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+__all__ = ["POOL_MEANS", "PREDICTION_MEANS", "PRINTED_PVALUES", "STRATEGY_MEANS", "table_3"]
+
 STRATEGY_MEANS = pd.DataFrame(
     {
         "accuracy": [0.8808, 0.8755, 0.8911, 0.8411],

@@ -3,25 +3,24 @@
 import json
 from typing import Any
 
-from ehr_ensembles.parameters import PROFILES, Parameters
-from ehr_ensembles.read_options import ReadOptions
+from ehr_ensembles.settings import PROFILES, Parameters
+from ehr_ensembles.settings.detection import DetectionSettings
+from ehr_ensembles.settings.prediction import PredictionSettings
+from ehr_ensembles.settings.reading import ReadOptions
+from ehr_ensembles.settings.run import RunSettings
+
+SUBJECTS: dict[str, Any] = {
+    "The run": RunSettings,
+    "Detection (part I)": DetectionSettings,
+    "Prediction (part II)": PredictionSettings,
+    "Reading": ReadOptions,
+}
 
 
 def parameter_reference() -> str:
     schema = Parameters.model_json_schema()
     fields = schema["properties"]
-    order = [name for name in fields if name not in ReadOptions.model_fields]
-    starts = [order.index(name) for name in ("profile", "targets", "labels")]
-    sections = {
-        title: {name: fields[name] for name in order[first:last]}
-        for title, first, last in zip(
-            ("The run", "Detection (part I)", "Prediction (part II)"),
-            starts,
-            [*starts[1:], None],
-            strict=True,
-        )
-    }
-    sections["Reading"] = {name: fields[name] for name in ReadOptions.model_fields}
+    sections = {title: {name: fields[name] for name in subject.model_fields} for title, subject in SUBJECTS.items()}
     text = [f"## {title}\n\n{_entries(entries, PROFILES)}" for title, entries in sections.items()]
     text.append("## Nested values")
     text += [f"### {name}\n\n{_entries(nested['properties'], {})}" for name, nested in schema["$defs"].items()]

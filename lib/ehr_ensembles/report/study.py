@@ -10,50 +10,65 @@ from ehr_ensembles.cohorts.code_sets import Match
 from ehr_ensembles.cohorts.cohort import Cohort, Step
 from ehr_ensembles.cohorts.detection import Tasks
 from ehr_ensembles.data.records import WORD, Records
+from ehr_ensembles.report.disclosure import Table
+
+CODE_COLUMNS = ["type", "code", "description"]
 
 
-def matched_types(matches: Sequence[Match]) -> pd.DataFrame:
+def matched_types(matches: Sequence[Match]) -> Table:
     """What each code set matched, by type. Its unused entries are only counted: a list may hold a rare code."""
     tables = {found.name: found.types.assign(unused_entries=len(found.unmatched)) for found in matches}
-    return pd.concat(tables, names=["code_set"]).reset_index("code_set").reset_index(drop=True)
+    table = pd.concat(tables, names=["code_set"]).reset_index("code_set")
+    return Table(
+        table, labels="code_set", codes="type", counts="n_patients", scores=["distinct_codes", "unused_entries"]
+    )
 
 
-def matched_codes(matches: Sequence[Match]) -> pd.DataFrame:
-    tables = {found.name: found.codes for found in matches}
-    return pd.concat(tables, names=["code_set"]).reset_index("code_set").reset_index(drop=True)
+def matched_codes(matches: Sequence[Match]) -> Table:
+    table = pd.concat({found.name: found.codes for found in matches}, names=["code_set"]).reset_index("code_set")
+    return Table(table, labels="code_set", codes=CODE_COLUMNS, counts="n_patients")
 
 
-def corpus_size(records: Records, tasks: Tasks) -> pd.DataFrame:
+def leaks(study: Cohort | Tasks) -> Table:
+    table = study.likely_leaks()
+    return Table(table, labels="task", codes=CODE_COLUMNS, counts="n_patients", scores="accuracy_alone")
+
+
+def corpus_size(records: Records, tasks: Tasks) -> Table:
     """The episodes in the source, and those that have every type in use."""
-    corpus = tasks.corpus
+    episodes = tasks.corpus.episodes
     rows = [
         ("In the source", len(records.patients), records.events["episode_id"].max() + 1),
-        (f"With every type: {', '.join(corpus.events)}", len(np.unique(corpus.patients)), len(corpus.patients)),
+        (f"With every type: {', '.join(tasks.corpus.types)}", episodes["patient"].nunique(), len(episodes)),
     ]
-    return pd.DataFrame(rows, columns=["records", "n_patients", "n_episodes"])
+    table = pd.DataFrame(rows, columns=["records", "n_patients", "n_episodes"])
+    return Table(table, labels="records", counts=["n_patients", "n_episodes"])
 
 
-def task_sizes(tasks: Tasks) -> pd.DataFrame:
+def task_sizes(tasks: Tasks) -> Table:
     """The paper's Table 2: each task's size, and its distinct codes and events of each type."""
     rows = []
     for task in tasks:
-        types = tasks.corpus.codes["type"].to_numpy()[task.columns]
         row: dict[str, object] = {"task": task.name, "description": task.description}
-        row |= {"n_patients": len(np.unique(task.patients)), "n_episodes": len(task.y)}
-        for name in tasks.corpus.events:
-            row |= {f"distinct_{name}": (types == name).sum(), f"n_{name}": task.counts[:, types == name].sum()}
+        row |= {"n_patients": task.rows["patient"].nunique(), "n_episodes": len(task.rows)}
+        for name in tasks.corpus.types:
+            of_type = (task.codes["type"] == name).to_numpy()
+            row |= {f"distinct_{name}": of_type.sum(), f"n_{name}": task.counts[:, of_type].sum()}
         rows.append(row)
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    distinct = [f"distinct_{name}" for name in tasks.corpus.types]
+    return Table(table, labels=["task", "description"], counts=table.columns[2:].drop(distinct), scores=distinct)
 
 
-def task_features(tasks: Tasks) -> pd.DataFrame:
-    corpus = tasks.corpus
-    table = _by_type(corpus.counts, corpus.codes["type"], corpus.patients)
-    return table[table["type"].isin(list(corpus.events))]
-
-
-def cohort_features(cohort: Cohort) -> pd.DataFrame:
-    return _by_type(cohort.counts, cohort.codes["type"], cohort.rows["patient"].to_numpy())
+def features(study: Cohort | Tasks) -> Table:
+    """The codes, patients and events of each type."""
+    if isinstance(study, Cohort):
+        table = _by_type(study.counts, study.codes["type"], study.rows["patient"].to_numpy())
+    else:
+        corpus = study.corpus
+        table = _by_type(corpus.counts, corpus.codes["type"], corpus.episodes["patient"].to_numpy())
+        table = table[table["type"].isin(corpus.types)]
+    return Table(table, codes="type", counts=["n_patients", "n_events"], scores="distinct_codes")
 
 
 def _by_type(counts: sparse.csr_array, types: pd.Series, patients: np.ndarray) -> pd.DataFrame:
@@ -66,7 +81,7 @@ def _by_type(counts: sparse.csr_array, types: pd.Series, patients: np.ndarray) -
     return pd.DataFrame(rows, columns=["type", "distinct_codes", "n_patients", "n_events"])
 
 
-def flow(cohort: Cohort, sample: Cohort | None = None) -> pd.DataFrame:
+def flow(cohort: Cohort, sample: Cohort | None = None) -> Table:
     """The patients in the source, those left out at each step, those who remain, and those drawn of them."""
     first, *left_out = cohort.flow
     steps = [first, *(step._replace(reason=f"− {step.reason}") for step in left_out)]
@@ -75,10 +90,11 @@ def flow(cohort: Cohort, sample: Cohort | None = None) -> pd.DataFrame:
             steps.append(Step(name, rows.rows["patient"].nunique(), len(rows.y)))
     table = pd.DataFrame(steps).rename(columns={"reason": "step"})
     one_each = (table["n_patients"] == table["n_predictions"]).iloc[-1]
-    return table.drop(columns="n_predictions") if one_each else table
+    table = table.drop(columns="n_predictions") if one_each else table
+    return Table(table, labels="step", counts=table.columns[1:])
 
 
-def prevalence_by_year(cohort: Cohort, fewest: int) -> pd.DataFrame:
+def prevalence_by_year(cohort: Cohort, fewest: int) -> Table:
     """The weighted share of positives in each year that has `fewest` patients of each class."""
     rows = []
     for year, of_year in cohort.rows.groupby("year"):
@@ -87,10 +103,11 @@ def prevalence_by_year(cohort: Cohort, fewest: int) -> pd.DataFrame:
         # Two digits say too little to give a count back.
         shown = prevalence if fewest == 0 else float(f"{prevalence:.2g}") if min(sizes) >= fewest else np.nan
         rows.append((int(year), of_year["patient"].nunique(), shown))
-    return pd.DataFrame(rows, columns=["year", "n_patients", "prevalence"])
+    table = pd.DataFrame(rows, columns=["year", "n_patients", "prevalence"])
+    return Table(table, labels="year", counts="n_patients", scores="prevalence")
 
 
-def characteristics(cohort: Cohort) -> pd.DataFrame:
+def characteristics(cohort: Cohort) -> Table:
     """The paper's Table 2: size, age and events by outcome and, where every cell is large enough, by sex."""
     rows = cohort.rows.assign(outcome=np.where(cohort.y, "yes", "no"))
     by_sex = rows.fillna({"sex": "unknown"})
@@ -114,20 +131,21 @@ def characteristics(cohort: Cohort) -> pd.DataFrame:
     )
     with_age = pd.concat(parts).dropna(subset="age").groupby(["sex", "outcome"])["patient"].nunique()
     table.loc[~(with_age.reindex(table.index) >= cohort.parameters.min_patients), ["mean_age", "sd_age"]] = np.nan
-    return table.reset_index()
+    # One decimal says too little to give the size of a cell back.
+    return Table(table.round(1).reset_index(), labels=["sex", "outcome"], counts="n_patients", scores=table.columns[1:])
 
 
-def events_by_year(records: Records) -> pd.DataFrame:
+def events_by_year(records: Records) -> Table:
     """The paper's Figure 2: patients and coded events in each year. Empty for a source without dates."""
     events = records.events.loc[records.events["type"] != WORD, ["patient_id", "time"]]
     patient = events["patient_id"].array.codes
     stated = records.patients["year"]
     years = stated.to_numpy()[patient] if stated.notna().any() else events["time"].dt.year.to_numpy()
     table = pd.Series(patient).groupby(years).agg(n_patients="nunique", n_events="size")
-    return table.rename_axis("year").reset_index().astype(int)
+    return Table(table.rename_axis("year").reset_index().astype(int), labels="year", counts=table.columns)
 
 
-def definition(cohort: Cohort) -> pd.DataFrame:
+def definition(cohort: Cohort) -> Table:
     """What is predicted, from what, and over which spans of time."""
     p = cohort.parameters
     items = {"Outcome": cohort.outcome}
@@ -140,4 +158,4 @@ def definition(cohort: Cohort) -> pd.DataFrame:
         items["Prediction time"] = "the end of the record"
     items["Look-back"] = f"{p.lookback_days:g} day{'s' * (p.lookback_days != 1)}" if p.lookback_days else "all history"
     items["Features"] = f"counts of {len(cohort.codes):,} codes"
-    return pd.DataFrame(items.items(), columns=["item", "definition"])
+    return Table(pd.DataFrame(items.items(), columns=["item", "definition"]), labels=["item", "definition"])

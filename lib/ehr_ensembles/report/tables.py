@@ -1,39 +1,81 @@
-"""Summaries of tidy scores, laid out as the papers lay them out."""
+"""Summaries of results, laid out as the papers lay them out. Their files hold numbers, and their pages combine them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
+from scipy import stats
 
+from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
 from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate, paper_t_test
 from ehr_ensembles.evaluation.metrics import METRICS, by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman, task_ranks
-from ehr_ensembles.report.markup import heading, score
+from ehr_ensembles.models.selection import top_k
+from ehr_ensembles.report.disclosure import Table
+from ehr_ensembles.report.markup import heading
+from ehr_ensembles.report.study import CODE_COLUMNS, characteristics, corpus_size, events_by_year, task_sizes
+
+__all__ = [
+    "characteristics",
+    "compare_runs",
+    "corpus_size",
+    "events_by_year",
+    "means",
+    "named_codes",
+    "rank_tests",
+    "run_summaries",
+    "scores_with_ranks",
+    "side_by_side",
+    "task_sizes",
+    "with_intervals",
+]
+JUDGED = ("accuracy", "auc")
 
 
-def scores_with_ranks(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _by_label(
+    columns: Mapping[str, pd.Series | Mapping[str, float]], label: str, shown: dict[str, str] | None = None
+) -> Table:
+    frame = pd.DataFrame(columns, dtype=float).rename_axis(label).reset_index()
+    return Table(frame, labels=label, scores=columns, shown=shown and {label: f"{{{label}}}", **shown})
+
+
+def _ranks(table: pd.DataFrame) -> pd.DataFrame:
+    return task_ranks(table) if table.shape[1] > 1 else table * 0 + 1
+
+
+def scores_with_ranks(scores: pd.DataFrame, metric: str) -> Table:
     """One row a task, and the means last: each method's score, with its rank in brackets."""
     table = by_task(scores, metric)
-    table, ranks = (pd.concat([t, t.mean().to_frame("Mean").T]) for t in (table, task_ranks(table)))
-    cells = table.map(score, metric=metric) + ranks.map(" ({:.1f})".format)
-    return cells.rename_axis("task").reset_index()
+    columns = {}
+    shown = {}
+    for number, (method, ranks) in enumerate(_ranks(table).items()):
+        for name, values in ((f"{metric}_{number}", table[method]), (f"rank_{number}", ranks)):
+            columns[name] = pd.concat([values, pd.Series({"Mean": values.mean()})]).to_numpy()
+        shown[str(method)] = f"{{{metric}_{number}}} ({{rank_{number}}})"
+    frame = pd.DataFrame({"task": [*table.index, "Mean"], **columns})
+    return Table(frame, labels="task", scores=columns, shown={"task": "{task}", **shown})
 
 
-def means(
-    scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc"), paper: pd.DataFrame | None = None
-) -> pd.DataFrame:
+def means(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, paper: pd.DataFrame | None = None) -> Table:
     """One row a method: its mean score over tasks, its mean rank, and the paper's figure where there is one."""
     columns = {}
+    shown = {}
+    methods = scores["method"].unique()
     for metric in metrics:
         table = by_task(scores, metric)
-        cells = table.mean().map(lambda value, metric=metric: score(value, metric))
-        columns[metric] = cells + task_ranks(table).mean().map(" ({:.1f})".format) if len(table) > 1 else cells
+        columns[metric] = table.mean().reindex(methods)
+        shown[metric] = f"{{{metric}}}"
+        if min(table.shape) > 1:
+            columns[f"{metric}_rank"] = task_ranks(table).mean().reindex(methods)
+            shown[metric] += f" ({{{metric}_rank}})"
         if paper is not None and metric in paper:
-            columns[f"paper_{metric}"] = paper[metric].reindex(table.columns).map(lambda v, m=metric: score(v, m))
-    titles = {f"paper_{metric}": f"{heading(metric)}, paper" for metric in metrics}
-    return pd.DataFrame(columns).rename(columns=titles).rename_axis("method").reset_index()
+            columns[f"paper_{metric}"] = paper[metric].reindex(methods)
+            shown[f"{heading(metric)}, paper"] = f"{{paper_{metric}}}"
+    return _by_label(columns, "method", shown)
 
 
-def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc"), pairs: bool = True) -> pd.DataFrame:
+def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, pairs: bool = True) -> Table:
     """The p-values of Friedman's test and, after Bergmann-Hommel adjustment, of every pair."""
     columns = {}
     for metric in metrics:
@@ -41,62 +83,87 @@ def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc"
         tests = {"All methods (Friedman)": friedman(table).pvalue}
         if pairs:
             adjusted = bergmann_hommel(table)
-            names = list(table.columns)
-            tests |= {f"{a} against {b}": adjusted.loc[a, b] for n, a in enumerate(names) for b in names[n + 1 :]}
+            tests |= {f"{a} against {b}": adjusted.loc[a, b] for a, b in combinations(table.columns, 2)}
         columns[f"pvalue_{metric}"] = tests
-    return pd.DataFrame(columns).rename_axis("comparison").reset_index()
+    return _by_label(columns, "comparison")
 
 
-def compare_runs(scores: pd.DataFrame, first: str, second: str) -> pd.DataFrame:
+def compare_runs(scores: pd.DataFrame, first: str, second: str) -> Table:
     """One row a metric: both methods' mean, sd and corrected interval over the runs, and both t-tests."""
-    rows = []
+    rows = {}
     for metric in METRICS:
         runs = by_fold(scores, metric).reindex(columns=[first, second])
-        gain = estimate(runs[first] - runs[second], PROTOCOL_OVERLAP)
-        rows.append(
-            {"metric": heading(metric)}
-            | {name: _spread(runs[name]) for name in (first, second)}
-            | {"pvalue_plain": paper_t_test(runs[first], runs[second]), "pvalue_corrected": gain.pvalue}
-        )
-    return pd.DataFrame(rows)
+        rows[heading(metric)] = {
+            **_spread(runs[first], "first"),
+            **_spread(runs[second], "second"),
+            "pvalue_plain": paper_t_test(runs[first], runs[second]),
+            "pvalue_corrected": estimate(runs[first] - runs[second], PROTOCOL_OVERLAP).pvalue,
+        }
+    tests = {name: f"{{{name}}}" for name in ("pvalue_plain", "pvalue_corrected")}
+    shown = {first: _spread_shown("first"), second: _spread_shown("second"), **tests}
+    return _by_label(dict(pd.DataFrame(rows).T.items()), "metric", shown)
 
 
-def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = ("accuracy", "auc")) -> pd.DataFrame:
+def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED) -> Table:
     """One row a method: mean, sd and corrected interval over the runs."""
-    columns = {metric: by_fold(scores, metric).apply(_spread) for metric in metrics}
-    return pd.DataFrame(columns).reindex(scores["method"].unique()).rename_axis("method").reset_index()
+    rows: dict[str, dict[str, float]] = {method: {} for method in scores["method"].unique()}
+    for metric in metrics:
+        for method, runs in by_fold(scores, metric).items():
+            rows[str(method)] |= _spread(runs, metric)
+    shown = {metric: _spread_shown(metric) for metric in metrics}
+    return _by_label(dict(pd.DataFrame(rows).T.items()), "method", shown)
 
 
-def _spread(runs: pd.Series) -> str:
+def _spread(runs: pd.Series, name: str) -> dict[str, float]:
     mean, low, high, _ = estimate(runs, PROTOCOL_OVERLAP)
-    return "–" if pd.isna(low) else f"{mean:.3f} ± {runs.std():.3f} ({max(low, 0):.3f}–{min(high, 1):.3f})"
-
-
-def with_intervals(table: pd.DataFrame, by: str = "model") -> pd.DataFrame:
-    """One row a metric and one column per value of `by`, from rows of `metric`, `value`, `low` and `high`."""
-    cells = table.assign(
-        metric=table["metric"].map(heading),
-        cell=[
-            f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})" if pd.notna(row.value) and pd.notna(row.low) else "–"
-            for row in table.itertuples()
-        ],
-    )
-    wide = cells.pivot(index="metric", columns=by, values="cell")
-    return wide.loc[cells["metric"].unique(), cells[by].unique()].rename_axis(columns=None).reset_index()
-
-
-def side_by_side(variants: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """One row a method: its mean accuracy and AUC under each of several conditions."""
-    columns = {
-        f"{heading(metric)}, {name}": by_task(scores, metric).mean().apply(score, metric=metric)
-        for metric in ("accuracy", "auc")
-        for name, scores in variants.items()
+    return {
+        name: mean,
+        f"{name}_sd": runs.std(),
+        f"{name}_low": np.clip(low, 0, 1),
+        f"{name}_high": np.clip(high, 0, 1),
     }
-    return pd.DataFrame(columns).rename_axis("method").reset_index()
 
 
-def by_subgroup(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """`with_intervals` for each subgroup, one below another."""
-    groups = table[table["metric"].isin(metrics)].groupby(["subgroup", "n_patients"], sort=False)
-    stacked = pd.concat({key: with_intervals(rows) for key, rows in groups}, names=["subgroup", "n_patients"])
-    return stacked.reset_index(["subgroup", "n_patients"]).reset_index(drop=True)
+def _spread_shown(name: str) -> str:
+    return f"{{{name}}} ± {{{name}_sd}} ({{{name}_low}}–{{{name}_high}})"
+
+
+def side_by_side(variants: Mapping[str, pd.DataFrame]) -> Table:
+    """One row a method: its mean accuracy and AUC under each of several conditions."""
+    columns = {}
+    shown = {}
+    for metric in JUDGED:
+        for number, (name, scores) in enumerate(variants.items()):
+            columns[f"{metric}_{number}"] = by_task(scores, metric).mean()
+            shown[f"{heading(metric)}, {name}"] = f"{{{metric}_{number}}}"
+    return _by_label(columns, "method", shown)
+
+
+def with_intervals(measures: pd.DataFrame) -> Table:
+    """`clinical.performance`, with one row a model and each measure beside its interval."""
+    keys = [name for name in ("subgroup", "n_patients", "model") if name in measures]
+    wide = measures[keys].drop_duplicates()
+    shown = {name: f"{{{name}}}" for name in keys}
+    for metric, rows in measures.groupby("metric", sort=False):
+        names = {"value": metric, "low": f"{metric}_low", "high": f"{metric}_high"}
+        wide = wide.merge(rows[[*keys, *names]].round(3).rename(columns=names), how="left")
+        shown[str(metric)] = f"{{{metric}}} ({{{metric}_low}}–{{{metric}_high}})"
+    labels = [name for name in keys if name != "n_patients"]
+    return Table(wide, labels=labels, counts=set(keys) - set(labels), scores=wide.columns.drop(keys), shown=shown)
+
+
+def named_codes(cohort: Cohort, panels: Sequence[np.ndarray], importances: Sequence[np.ndarray] | None = None) -> Table:
+    """Ten codes by name: the most important on average or, without importances, the most often chosen."""
+    table = cohort.codes[[*CODE_COLUMNS, "n_patients"]].assign(
+        chosen_in=np.bincount(np.concatenate(panels), minlength=len(cohort.codes)) / len(panels)
+    )
+    if importances is not None:
+        table["importance"] = np.mean(importances, axis=0)
+    top = top_k(table.iloc[:, -1].to_numpy(), PANEL_SIZE)
+    correlations = [stats.pearsonr(cohort.counts[:, [code]].toarray().ravel().astype(float), cohort.y) for code in top]
+    # Coarse on purpose: exact values would give the code's counts in each class.
+    table = table.iloc[top].assign(
+        pearson_r=[round(result.statistic, 2) for result in correlations],
+        pvalue=[float(f"{max(result.pvalue, 1e-5):.1g}") for result in correlations],
+    )
+    return Table(table, codes=CODE_COLUMNS, counts="n_patients", scores=table.columns[4:])

@@ -10,13 +10,13 @@ from pathlib import Path
 from ehr_ensembles.cohorts.define import define_cohort, define_tasks
 from ehr_ensembles.compute.parallel import connect
 from ehr_ensembles.data.sources import load_for
-from ehr_ensembles.parameters import Parameters
 from ehr_ensembles.runner.contents import NOTEBOOKS
 from ehr_ensembles.runner.execute import execute, private_kernel
 from ehr_ensembles.runner.publish import check_destination, publish
 from ehr_ensembles.runner.record import data_fingerprint, run_record
 from ehr_ensembles.runner.render import render
 from ehr_ensembles.runner.staging import staging
+from ehr_ensembles.settings import Parameters
 
 
 def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
@@ -38,7 +38,7 @@ def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
         with private_kernel(scratch, parameters, staged / "results"):
             for name in notebooks:
                 with step(name):
-                    execute(name, scratch, staged / "notebooks" / f"{name}.ipynb")
+                    execute(name, parameters, scratch, staged / "notebooks" / f"{name}.ipynb")
         (staged / "run.json").write_text(json.dumps(run_record(parameters, fingerprints, seconds), indent=2) + "\n")
         with step("rendering"):
             render(staged, scratch, staged / "html")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ehr_ensembles.errors import BuildError, DataError
-from ehr_ensembles.parameters import PROFILES, Parameters, resolve
+from ehr_ensembles.settings import PROFILES, Parameters, resolve
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -63,7 +63,8 @@ def _build(options: argparse.Namespace) -> None:
     """Execute the notebooks and render the book."""
     from ehr_ensembles.runner.contents import choose
 
-    parameters, notebooks = _parameters(options), choose(options.only)
+    parameters = _parameters(options)
+    notebooks = choose(options.only)
     from ehr_ensembles.runner.build import build
 
     out = options.out or Path("_build", parameters.profile)

@@ -1,38 +1,46 @@
 """The book's sources, and which notebooks there are."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import jupytext
+import yaml
 from nbformat import NotebookNode
 
 from ehr_ensembles.compute.digests import PACKAGE
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.parameters import Part
+from ehr_ensembles.settings.run import Part
 
 # A wheel carries its own copy; otherwise we run from a checkout.
 ROOT = PACKAGE / "_book" if (PACKAGE / "_book").is_dir() else PACKAGE.parent.parent
 EDITION = ROOT / "book" / "chapters"
 
-NOTEBOOKS: dict[str, Part | None] = {
-    "strategy_comparison": "detection",
-    "tree_diversity": "detection",
-    "pool_size": "detection",
-    "ecnn_features": "prediction",
-    "rf_baseline": "prediction",
-    "better_forests": "detection",
-    "better_panels": "prediction",
-    "clinical_use": "prediction",
-    "primer_spaces": None,
-    "primer_entropy": None,
-    "printed_table": None,
-    "pitfalls": None,
-}
-"""Each notebook in order of execution, with the study that it needs from the source."""
+
+def script(name: str) -> Path:
+    return ROOT / "notebooks" / f"{name}.py"
+
+
+def _study_of(name: str) -> Part | None:
+    loads = re.search(r'chapter\.load\("(detection|prediction)"', script(name).read_text("utf-8"))
+    return cast(Part, loads[1]) if loads else None
+
+
+def _chapters_by_caption() -> dict[str, list[str]]:
+    parts = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))["parts"]
+    pages = {part["caption"]: [Path(entry["file"]) for entry in part["chapters"]] for part in parts}
+    return {
+        caption: [page.name for page in listed if page.parent.name == "chapters"] for caption, listed in pages.items()
+    }
+
+
+_CHAPTERS = _chapters_by_caption()
+NOTEBOOKS = {name: _study_of(name) for names in _CHAPTERS.values() for name in names}
+"""Each notebook of the table of contents, with the study that it needs from the source."""
 PARTS = {
-    "part1": ["strategy_comparison", "tree_diversity", "pool_size"],
-    "part2": ["ecnn_features", "rf_baseline"],
-    "part3": ["better_forests", "better_panels", "clinical_use"],
+    f"part{number}": [name for name in _CHAPTERS[caption] if NOTEBOOKS[name]]
+    for number, caption in enumerate((caption for caption in _CHAPTERS if caption.startswith("Part ")), 1)
 }
 
 
@@ -44,10 +52,6 @@ def choose(only: Sequence[str]) -> list[str]:
             raise DataError(f"--only {name}: choose from {', '.join(known)}.{did_you_mean(name, known)}")
     wanted = {notebook for name in only for notebook in PARTS.get(name, [name])}
     return [name for name in NOTEBOOKS if name in wanted or not only]
-
-
-def script(name: str) -> Path:
-    return ROOT / "notebooks" / f"{name}.py"
 
 
 def read_notebook(name: str) -> NotebookNode:

@@ -4,8 +4,10 @@ from ehr_ensembles.cohorts.define import define_cohort, define_tasks
 from ehr_ensembles.data.describe import describe
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.parameters import DETECTION_STUDY, PREDICTION_STUDY, Parameters
 from ehr_ensembles.report.dry_run import about_cohort, about_tasks
+from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.detection import DETECTION_STUDY
+from ehr_ensembles.settings.prediction import PREDICTION_STUDY
 
 
 def dry_run(parameters: Parameters) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.parameters import resolve
 from ehr_ensembles.runner.build import build
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
 from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
 from ehr_ensembles.runner.record import code_fingerprint
 from ehr_ensembles.runner.render import read_notebooks, render, write_headline
 from ehr_ensembles.runner.staging import staging, writing_in
+from ehr_ensembles.settings import resolve
 
 
 def refresh(out: Path) -> None:

@@ -16,9 +16,11 @@ from nbclient.exceptions import DeadKernelError
 from ehr_ensembles.compute.cache import cache_root
 from ehr_ensembles.data.downloads import DATA_VARIABLE
 from ehr_ensembles.errors import BuildError
-from ehr_ensembles.parameters import Parameters
 from ehr_ensembles.report.chapter import RESULTS_VARIABLE
+from ehr_ensembles.report.notebook_parameters import assigned_in
 from ehr_ensembles.runner.contents import read_notebook
+from ehr_ensembles.runner.record import WITHHELD, recorded_parameters
+from ehr_ensembles.settings import Parameters
 
 KERNEL = "ehr-ensembles"
 PARAMETER_FILE = "parameters.yml"
@@ -58,7 +60,7 @@ def private_kernel(scratch: Path, parameters: Parameters, results: Path) -> Iter
             os.environ["JUPYTER_PATH"] = before
 
 
-def execute(name: str, scratch: Path, destination: Path) -> None:
+def execute(name: str, parameters: Parameters, scratch: Path, destination: Path) -> None:
     source = read_notebook(name)
     executed = scratch / f"{name}.ipynb"
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -77,7 +79,20 @@ def execute(name: str, scratch: Path, destination: Path) -> None:
     except DeadKernelError:
         raise _failure(name, executed, "The kernel died, perhaps for lack of memory.") from None
     destination.parent.mkdir(parents=True, exist_ok=True)
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", []):
+            cell.source = _with_values(cell.source, parameters)
     nbformat.write(_cleaned(notebook), destination)
+
+
+def _with_values(source: str, parameters: Parameters) -> str:
+    """A parameters cell with the values that made the page, in place of its defaults."""
+    recorded = recorded_parameters(parameters)
+    lines = []
+    for name in assigned_in(source):
+        value = recorded.get(name)
+        lines.append(f"{name} = None  # {value}" if value == WITHHELD else f"{name} = {value!r}")
+    return "\n".join(lines)
 
 
 def _failure(name: str, executed: Path, cause: str) -> BuildError:

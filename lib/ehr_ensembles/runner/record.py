@@ -9,26 +9,29 @@ from typing import Any
 
 from ehr_ensembles.compute.digests import PACKAGE, digest, library_versions, sources_digest
 from ehr_ensembles.data.records import Records
-from ehr_ensembles.parameters import BUILT_IN_SOURCES, Parameters
-from ehr_ensembles.read_options import PRIVATE_OPTIONS
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT, script
+from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.parameters import PRIVATE
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 FORMAT = 1
 WITHHELD = "given, not recorded"
-PRIVATE = PRIVATE_OPTIONS | {"labels", "targets", "index_codes", "outcome_codes", "subgroups", "scheduler"}
 
 
-def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:
+def recorded_parameters(parameters: Parameters) -> dict[str, Any]:
     recorded = parameters.model_dump(mode="json")
-    # Paths name people and projects, and a code list may hold a rare code.
     for name in PRIVATE:
         recorded[name] = WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
     if parameters.data not in (None, *BUILT_IN_SOURCES):
         recorded["data"] = WITHHELD
+    return recorded
+
+
+def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:
     tools = {name: version(name) for name in ("ehr-ensembles", "jupyter-book", "papermill")}
     return {
         "format": FORMAT,
-        "parameters": recorded,
+        "parameters": recorded_parameters(parameters),
         "seeds": {"seed": parameters.seed, "simulated_seed": parameters.simulated_seed},
         "versions": {"python": platform.python_version(), **tools, **library_versions()},
         "commit": _commit(),
@@ -39,7 +42,7 @@ def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds:
 
 
 def data_fingerprint(records: Records) -> str:
-    tables = (records.events, records.patients, records.coverage, records.outcomes, records.labels)
+    tables = (records.events, records.patients, records.coverage, records.stays, records.outcomes, records.labels)
     return digest(tables)
 
 

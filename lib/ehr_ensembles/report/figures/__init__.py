@@ -1,1 +1,40 @@
-"""Functions that draw one figure each. A function's docstring is its figure's alt text."""
+"""Functions that draw one figure each, for `Chapter.figure`. A docstring begins with its figure's alt text."""
+
+from ehr_ensembles.report.figures.clinical import calibration, panel_sizes, subgroups, usefulness
+from ehr_ensembles.report.figures.detection import critical_differences, gains_over, pool_sizes, trees_and_forests
+from ehr_ensembles.report.figures.prediction import (
+    importance_histogram,
+    importances_compared,
+    runs,
+    schedule,
+    snapshot_differences,
+    snapshot_weights,
+    weight_histogram,
+    years,
+)
+from ehr_ensembles.report.figures.primers import entropy_hill, first_layers, layers, pipeline, space, strategies
+
+__all__ = [
+    "calibration",
+    "critical_differences",
+    "entropy_hill",
+    "first_layers",
+    "gains_over",
+    "importance_histogram",
+    "importances_compared",
+    "layers",
+    "panel_sizes",
+    "pipeline",
+    "pool_sizes",
+    "runs",
+    "schedule",
+    "snapshot_differences",
+    "snapshot_weights",
+    "space",
+    "strategies",
+    "subgroups",
+    "trees_and_forests",
+    "usefulness",
+    "weight_histogram",
+    "years",
+]

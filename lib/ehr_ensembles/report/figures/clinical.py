@@ -1,18 +1,20 @@
 """Figures of panels, and of predictions at the true prevalence."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ehr_ensembles.report.markup import heading
 from ehr_ensembles.report.theme import GREY, INK, colour, panels
 
-MARKERS = "osD^v<P"
+MARKERS = "osD^v<PX*hp>"
 
 
 def panel_sizes(table: pd.DataFrame) -> Figure:
     """Test AUC and stability against the size of the panel, one line a selector."""
     figure, axes = panels(2, height=3.8)
-    for marker, (name, rows) in zip(MARKERS, table.groupby("selector", sort=False), strict=False):
+    for marker, (name, rows) in zip(cycle(MARKERS), table.groupby("selector", sort=False)):
         look = {"color": colour(name), "marker": marker, "markersize": 4, "zorder": 3 if marker == "o" else 2}
         axes[0].plot(rows["size"], rows["auc"], label=name, **look)
         axes[1].plot(rows["size"], rows["stability"], **look)
@@ -58,7 +60,8 @@ def usefulness(precision: pd.DataFrame, decision: pd.DataFrame, prevalence: floa
 
 def subgroups(table: pd.DataFrame) -> Figure:
     """AUC, and observed over expected outcomes, with intervals for each subgroup and model."""
-    names, models = list(table["subgroup"].unique()), list(table["model"].unique())
+    names = list(table["subgroup"].unique())
+    models = list(table["model"].unique())
     figure, axes = panels(2, height=1.3 + 0.45 * len(names), sharey=True)
     for ax, metric in zip(axes, ("auc", "observed_over_expected"), strict=True):
         for number, model in enumerate(models):

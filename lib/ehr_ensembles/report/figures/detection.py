@@ -10,6 +10,7 @@ from ehr_ensembles.evaluation.intervals import estimate
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman
 from ehr_ensembles.report.markup import heading
+from ehr_ensembles.report.published import STRATEGY_MEANS
 from ehr_ensembles.report.theme import BLUE, GREY, INK, colour, panels
 
 
@@ -52,13 +53,15 @@ def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
     return figure
 
 
-def trees_and_forests(scores: pd.DataFrame, paper: pd.DataFrame) -> Figure:
+def trees_and_forests(scores: pd.DataFrame) -> Figure:
     """For each strategy, a line from its average tree's accuracy up to its forest's, here and in the paper."""
     ours = pd.DataFrame({metric: by_task(scores, metric).mean() for metric in ("tree_accuracy", "accuracy")})
+    paper = STRATEGY_MEANS.loc[ours.index.intersection(STRATEGY_MEANS.index)]
     figure, axes = panels(2, sharey=True)
-    for ax, table, title in zip(axes, (ours, paper.loc[ours.index]), ("Here", "In the paper"), strict=True):
+    for ax, table, title in zip(axes, (ours, paper), ("Here", "In the paper"), strict=True):
         for place, (name, row) in enumerate(table.iterrows()):
-            tree, forest = row["tree_accuracy"], row["accuracy"]
+            tree = row["tree_accuracy"]
+            forest = row["accuracy"]
             ax.plot([place, place], [tree, forest], color=colour(name), linewidth=2)
             ax.plot(place, tree, "o", color=colour(name), markerfacecolor="white", markersize=8)
             ax.plot(place, forest, "o", color=colour(name), markersize=8)

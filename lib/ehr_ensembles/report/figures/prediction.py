@@ -1,5 +1,7 @@
 """Figures of a prediction cohort, of ECNN's weights, and of scores over the protocol's runs."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,7 +19,7 @@ def years(table: pd.DataFrame) -> Figure:
     figure, axes = panels(2, height=2.4)
     for ax, column in zip(axes, ("n_patients", "n_events"), strict=True):
         ax.bar(table["year"], pd.to_numeric(table[column], errors="coerce"), color=GREY)
-        ax.set(xlabel="Year", ylabel=heading(column))
+        ax.set(xlabel="Year", ylabel=heading(column.removeprefix("n_")))
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     return figure
@@ -40,21 +42,20 @@ def runs(scores: pd.DataFrame) -> Figure:
     return figure
 
 
-def schedule(table: pd.DataFrame) -> Figure:
+def schedule(rate: np.ndarray, penalty: np.ndarray) -> Figure:
     """The learning rate falls along a cosine in each cycle, with a snapshot at each low; the penalty rises once."""
     figure, ax = panels(height=2.3)
-    ends = table[table["snapshot"]]
-    ax.plot(table["step"], table["rate"], color=BLUE, label="learning rate")
-    ax.plot(table["step"], table["penalty"], "--", color=ORANGE, label="entropy penalty")
-    ax.plot(ends["step"], ends["rate"], "o", color=INK, label="snapshot")
+    ends = np.flatnonzero(np.diff(rate, append=1) > 0)
+    ax.plot(rate, color=BLUE, label="learning rate")
+    ax.plot(penalty, "--", color=ORANGE, label="entropy penalty")
+    ax.plot(ends, rate[ends], "o", color=INK, label="snapshot")
     ax.set(xlabel="Training step", ylabel="Share of full value")
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
-def importance_histogram(table: pd.DataFrame) -> Figure:
+def importance_histogram(importance: np.ndarray) -> Figure:
     """A histogram of the codes' importance on a logarithmic scale, with the cut at three standard deviations."""
-    importance = table["importance"]
     figure, ax = panels(height=2.6)
     ax.hist(importance, 60, color=BLUE, log=True)
     ax.axvline(importance.mean() + 3 * importance.std(), color=RED, linestyle="--", label="mean + 3 sd")
@@ -64,10 +65,10 @@ def importance_histogram(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def weight_histogram(table: pd.DataFrame) -> Figure:
+def weight_histogram(weights: np.ndarray) -> Figure:
     """A histogram of first-layer weights between 0 and 1, on a logarithmic scale."""
     figure, ax = panels(height=2.6)
-    ax.bar(table["low"], table["weights"], table["high"] - table["low"], align="edge", color=BLUE, log=True)
+    ax.hist(weights.ravel(), np.linspace(0, 1, 41).tolist(), color=BLUE, log=True)
     ax.set(xlabel="First-layer weight", ylabel="Weights")
     _plain_log_axis(ax)
     return figure
@@ -84,9 +85,10 @@ def snapshot_weights(weights: np.ndarray) -> Figure:
     return _heat_maps({f"Snapshot {number}": layer for number, layer in enumerate(weights, 1)}, "Weight")
 
 
-def snapshot_differences(differences: dict[str, np.ndarray]) -> Figure:
+def snapshot_differences(weights: np.ndarray) -> Figure:
     """Heat maps of the absolute difference between the first layers of each pair of snapshots."""
-    return _heat_maps(differences, "Absolute difference")
+    pairs = combinations(range(len(weights)), 2)
+    return _heat_maps({f"{a + 1} and {b + 1}": abs(weights[a] - weights[b]) for a, b in pairs}, "Absolute difference")
 
 
 def _heat_maps(layers: dict[str, np.ndarray], quantity: str) -> Figure:

@@ -43,7 +43,7 @@ def space(points: pd.DataFrame) -> Figure:
     for (_, events), shade in zip(points.groupby("illness"), (BLUE, ORANGE), strict=True):
         for event in events.itertuples():
             ax.annotate("", (event.x, event.y), (0, 0), arrowprops={"arrowstyle": "->", "color": shade})
-        ax.plot(events["x"], events["y"], "o", color=shade, markersize=3, label=", ".join(events.index))
+        ax.plot(events["x"], events["y"], "o", color=shade, markersize=3, label=", ".join(events["event"]))
     ax.plot(0, 0, "+", color=INK)
     ax.set(xlabel="First dimension", ylabel="Second dimension")
     ax.set_aspect("equal", adjustable="datalim")
@@ -53,7 +53,8 @@ def space(points: pd.DataFrame) -> Figure:
 
 def strategies() -> Figure:
     """Trees by columns in three blocks: FDR picks a few anywhere, RDR-FS a few in one block, RDR-ALL all of one."""
-    rng, (figure, axes) = np.random.default_rng(1), panels(3, height=2.1, sharey=True)
+    rng = np.random.default_rng(1)
+    (figure, axes) = panels(3, height=2.1, sharey=True)
     for ax, name in zip(axes, ("FDR", "RDR-FS", "RDR-ALL"), strict=True):
         for tree, block in enumerate([0, 2, 1, 2, 0]):
             seen = {
@@ -70,11 +71,11 @@ def strategies() -> Figure:
     return figure
 
 
-def entropy_hill(curve: pd.DataFrame) -> Figure:
+def entropy_hill(weight: np.ndarray, entropy: np.ndarray) -> Figure:
     """Entropy against a weight is a hill with its top at one half; arrows lead down to 0 and to 1."""
     figure, ax = panels(height=2.6)
-    ax.plot(curve["weight"], curve["entropy"], color=BLUE)
-    height = np.interp([0.3, 0.12], curve["weight"], curve["entropy"]) - 0.04
+    ax.plot(weight, entropy, color=BLUE)
+    height = np.interp([0.3, 0.12], weight, entropy) - 0.04
     _arrow(ax, (0.3, height[0]), (0.12, height[1]))
     _arrow(ax, (0.7, height[0]), (0.88, height[1]))
     ax.set(xlabel="Weight", ylabel="Entropy penalty")

@@ -1,0 +1,78 @@
+"""Code lists: one code a line, or a table with a column of codes."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ehr_ensembles.data.readers.delimited import SEPARATORS, open_text, split
+from ehr_ensembles.data.readers.files import check_files
+from ehr_ensembles.data.readers.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
+from ehr_ensembles.data.readers.limits import within_memory
+from ehr_ensembles.data.readers.table import PARQUET, WORKBOOKS, Reading, read_table
+from ehr_ensembles.data.readers.texts import ROUNDED_NUMBER, tidy
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import ReadOptions, TableFile
+
+CODE_COLUMNS = (
+    *("codes", "icd", "icd_code", "icd9", "icd9_code", "icd10", "icd10_code", "opcs_code", "opcs4_code"),
+    *("read_code", "ctv3_id", "ctv3_code", "snomed_code", "snomed_id", "snomedct_concept_id", "concept_id"),
+    *("medcode", "medcode_id", "prodcode", "prodcode_id", "dmd_id", "bnf_code", "atc_code", "id"),
+)
+
+
+def read_code_list(path: Path, options: ReadOptions) -> list[str]:
+    """The distinct codes of a code-list file, as written and in its order."""
+    with within_memory(path):
+        return _read(path, options)
+
+
+def _read(path: Path, options: ReadOptions) -> list[str]:
+    check_files([path], options)
+    choices = [Wanted({"code": Column("code", CODE_COLUMNS, required=True)})]
+    if options.code_list_column:
+        choices.insert(0, Wanted({"code": Column("code", required=True, stated=options.code_list_column)}))
+    if path.suffix.lower() in PARQUET + WORKBOOKS:
+        codes = _from_table(path, choices[0], options)
+    else:
+        with open_text(path, options.encoding) as text:
+            lines = text.read().removeprefix("\ufeff").split("\n")
+        top = [split(line, mark) for line in lines[:HEADER_WITHIN_ROWS] if line.strip() for mark in SEPARATORS]
+        # Below the first line, a lone word such as ICD is a code and no heading.
+        headers = top[:1] + [cells for cells in top if len(cells) > 1 or plain(cells[0]) == "code"]
+        fitting = [choice for choice in choices if any(map(choice.fits, headers))]
+        codes = _from_table(path, fitting[0], options) if fitting else _from_lines(lines, path.name)
+    if not codes:
+        raise DataError(f"{path.name} holds no codes. Write one code a line.")
+    return list(dict.fromkeys(codes))
+
+
+def _from_table(path: Path, wanted: Wanted, options: ReadOptions) -> list[str]:
+    reading = Reading(options, path.parent)
+    try:
+        table = read_table(reading, TableFile(file=Path(path.name)), wanted)
+    except DataError as error:
+        raise DataError(f"{error} `code_list_column` names the column of codes.") from None
+    table.set_aside(table.rows["code"].isna(), "no code")
+    # A code list is part of the study's definition, so no row of it may be lost.
+    for rows in reading.set_aside:
+        raise DataError(f"{path.name}, row {rows.rows[0]} has {rows.cause}. Correct or delete the row.")
+    return table.rows["code"].tolist()
+
+
+def _from_lines(lines: list[str], file: str) -> list[str]:
+    codes = []
+    for number, line in enumerate(lines, 1):
+        line = line.strip().rstrip(SEPARATORS)
+        if not line or line.startswith("# "):
+            continue
+        quoted = re.fullmatch(r'"((?:[^"]|"")*)"', line)
+        if not quoted and re.search(f"[{SEPARATORS}]", line):
+            raise DataError(
+                f"{file}, row {number} has several columns, and none is headed 'code'. Add that heading or "
+                "set `code_list_column`; quote a code that holds a comma."
+            )
+        if re.fullmatch(ROUNDED_NUMBER, line.strip('"')):
+            raise DataError(f"{file}, row {number}: a spreadsheet has rounded a code to {line}. Export it as text.")
+        codes.append(quoted[1].replace('""', '"') if quoted else line)
+    return tidy(pd.Series(codes, dtype="str")).dropna().tolist()

@@ -1,0 +1,123 @@
+"""Event tables. The MEDS and OMOP readers map their files onto the same columns."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ehr_ensembles.data.readers.categories import constant, recoded
+from ehr_ensembles.data.readers.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
+from ehr_ensembles.data.readers.parts import NO_DATE, Parts
+from ehr_ensembles.data.readers.table import Table, read_table
+from ehr_ensembles.data.readers.texts import keywords, tidy
+from ehr_ensembles.data.readers.times import real_times
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import EventTable
+
+UNTYPED = "event"
+TIME_NAMES = ("date", "datetime", "timestamp", "event_date", "event_time", "event_datetime")
+COLUMNS = {
+    "patient_id": PATIENT_ID,
+    "time": Column("time", TIME_NAMES, hint="date|time|dt$|dttm"),
+    "time_of_day": Column("clock"),
+    "code": Column("code", ("event_code",), hint="code$"),
+    "type": replace(TYPE, hint="^(domain|(event)?(category|kind)|recordtype)(id)?$"),
+    "episode_id": EPISODE_ID,
+    "vocabulary": VOCABULARY,
+    "description": Column("prose"),
+    "text": Column("note", ("note_text",)),
+    "end": Column("time", ("end_date", "end_time", "discharged", "discharge_date", "discharge_time", "disch_time")),
+}
+CODE = r"[A-Za-z]{0,2}\d[\w.]{2,}"
+SEVERAL_CODES = rf"{CODE}(?:[\s,;|]+{CODE})+[,;|]?"
+
+
+def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
+    options = parts.reading.options
+    fixed = {"type": saved.type, "vocabulary": saved.vocabulary, "code": saved.code}
+    fixed = {name: value for name, value in fixed.items() if value}
+    wanted = Wanted(COLUMNS, option).named(options.columns, saved.columns).without(*fixed)
+    if not saved.outcomes_only:
+        wanted = wanted.without("end")
+    table = read_table(parts.reading, saved, wanted, exact_times=False)
+    if "code" in table.rows:
+        _split_codes(table, options.code_separator if saved.code_separator is None else saved.code_separator)
+    elif saved.code and "time" in table.rows:
+        # In a column such as the date of death, a blank says that nothing happened.
+        table.set_aside(real_times(table.rows["time"]).isna(), NO_DATE)
+    if saved.coded_at_discharge is not None:
+        table.rows["at_discharge"] = pd.Series(saved.coded_at_discharge, table.rows.index, "boolean")
+    for name, value in fixed.items():
+        table.rows[name] = constant(value, table.rows.index)
+    if "code" not in table.rows and "text" not in table.rows:
+        raise DataError(
+            f"{table.file} has no column 'code', nor 'text' for notes. Name one with `{option}: "
+            "{code: NAME}`, or give all its rows one `code` under `tables`."
+        )
+    if "time" in wanted.columns and "time" not in table.rows and "episode_id" not in table.rows:
+        raise DataError(
+            f"{table.file} has no column 'time'. Name it with `{option}: {{time: NAME}}`, or give the name "
+            '"" if the records have no times.'
+        )
+    add_events(parts, table, saved.placeholders, outcomes_only=saved.outcomes_only)
+    return table
+
+
+def _split_codes(table: Table, separator: str | None) -> None:
+    """Make a row of each code in a cell that lists several."""
+    cells = table.rows["code"]
+    if separator is None:
+        several = cells.cat.categories[cells.cat.categories.str.fullmatch(SEVERAL_CODES)]
+        if len(several):
+            raise DataError(
+                f"{table.file}, row {(cells == several[0]).idxmax()}: {several[0]!r} looks like several codes. "
+                'Set `code_separator` to what parts them, such as ",", or to "" if it is one code.'
+            )
+    elif separator:
+        codes = tidy(cells.astype("str").str.split(separator, regex=False).explode().astype("str"))
+        codes = codes[codes.notna() | ~codes.index.duplicated()]
+        table.rows = table.rows.loc[codes.index].assign(code=codes.astype("category").array)
+
+
+def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *, outcomes_only: bool = False) -> None:
+    """Sort the rows of an event table into events, notes, outcomes and descriptions."""
+    options = parts.reading.options
+    for name, default in (("code", None), ("type", UNTYPED)):
+        if name not in table.rows:
+            table.rows[name] = constant(default, table.rows.index)
+    table.rows["type"] = recoded(table.rows["type"], keywords)
+    parts.types.update(table.rows["type"].cat.categories)
+    is_outcome = table.rows["type"].isin(keywords(pd.Series(options.outcome_only_types, dtype="str")))
+    table.rows["is_outcome"] = is_outcome | outcomes_only
+    placeholders += options.placeholders
+
+    if "text" in table.rows:
+        text = table.rows.pop("text")
+        is_note = text.notna() & ~table.rows["is_outcome"]
+        context = [name for name in ("patient_id", "time", "time_is_date", "episode_id") if name in table.rows]
+        notes = Table(table.file, table.rows.loc[is_note, context].assign(text=text[is_note]), parts.reading)
+        notes.set_aside(notes.rows["text"].str.strip().isin(placeholders), "a placeholder for a note")
+        has_words = pc.match_substring_regex(pa.array(notes.rows["text"], pa.large_string()), r"\pL")
+        notes.set_aside(~np.asarray(has_words, bool), "a note without words")
+        parts.notes.append(notes)
+        table.take(is_note & table.rows["code"].isna())
+    table.set_aside(table.rows["code"].isna(), "no code")
+    table.set_aside(table.rows["code"].isin(placeholders), "a placeholder code")
+    outcomes = table.take(table.rows["is_outcome"])
+    outcomes.rows["type"] = recoded(outcomes.rows["type"], lambda types: types.mask(types == UNTYPED))
+    parts.outcomes.append(outcomes)
+    del table.rows["is_outcome"]
+    table.set_aside(table.rows["type"].isna(), "no event type")
+    if "description" in table.rows:
+        parts.dictionary.append(descriptions_in(table.rows))
+        del table.rows["description"]
+    parts.events.append(table)
+
+
+def descriptions_in(rows: pd.DataFrame) -> pd.DataFrame:
+    """The descriptions in patients' own rows, and how many patients have each: one may be free text."""
+    entry = [name for name in ("code", "type", "vocabulary", "description") if name in rows]
+    patients = rows.groupby(entry, observed=True, dropna=False)["patient_id"].nunique()
+    return patients.reset_index(name="described_in")

@@ -1,0 +1,37 @@
+"""Rows and ages that cannot be true are not used, and rows that repeat another are counted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ehr_ensembles.data.moments import DAY, end_of_day
+from ehr_ensembles.data.readers.table import Table
+from ehr_ensembles.data.records import OWN_TIME
+
+
+def set_impossible_aside(tables: Sequence[Table], patients: pd.DataFrame | None) -> None:
+    """Set aside the rows from before the day of birth, after the day of death, or the future."""
+    facts = pd.DataFrame(patients).reindex(columns=["patient_id", "birth", "death"])
+    facts = facts.astype({"birth": "datetime64[us]", "death": "datetime64[us]"}).groupby("patient_id").min()
+    tomorrow = pd.Timestamp.now().normalize() + 2 * DAY  # in any zone
+    in_future = sum((table.rows["time"] >= tomorrow).sum() for table in tables)
+    # De-identified records are often shifted into the future as a whole.
+    is_shifted = in_future > sum(len(table.rows) for table in tables) / 2
+
+    for table in tables:
+        if facts["birth"].notna().any():
+            born = _of_patient(facts["birth"].dt.normalize(), table)
+            table.set_aside(table.rows["time"] < born, "a time before the patient's birth")
+        if facts["death"].notna().any():
+            late = table.rows["time"] > _of_patient(end_of_day(facts["death"]), table)
+            # The discharge of someone who died may be entered on the next day.
+            is_own = table.rows["time_origin"] == OWN_TIME if "time_origin" in table.rows else True
+            table.set_aside(late & is_own, "a time after the patient's death")
+        if not is_shifted:
+            table.set_aside(table.rows["time"] >= tomorrow, "a time in the future")
+
+
+def _of_patient(values: pd.Series, table: Table) -> np.ndarray:
+    patients = table.rows["patient_id"].array
+    return values.reindex(patients.categories).to_numpy()[patients.codes]

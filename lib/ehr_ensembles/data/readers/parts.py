@@ -1,0 +1,138 @@
+"""The tables of one source, gathered from its files and then joined into `Records`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from ehr_ensembles.data.assemble import assemble
+from ehr_ensembles.data.cautions import cautions_about
+from ehr_ensembles.data.moments import TIME
+from ehr_ensembles.data.readers.categories import recoded
+from ehr_ensembles.data.readers.episodes import date_by_episode, set_transfers_aside, stays_of
+from ehr_ensembles.data.readers.impossible import set_impossible_aside
+from ehr_ensembles.data.readers.table import Reading, Table
+from ehr_ensembles.data.readers.texts import keywords
+from ehr_ensembles.data.readers.times import real_times
+from ehr_ensembles.data.records import Records
+from ehr_ensembles.errors import DataError, did_you_mean
+
+NO_DATE = "no date: an outcome, or a table with one `code`, never takes its episode's"
+DEATH = "death"
+
+
+@dataclass
+class Parts:
+    reading: Reading
+    events: list[Table] = field(default_factory=list)
+    notes: list[Table] = field(default_factory=list)
+    outcomes: list[Table] = field(default_factory=list)
+    episodes: list[pd.DataFrame] = field(default_factory=list)
+    dictionary: list[pd.DataFrame] = field(default_factory=list)
+    patients: list[pd.DataFrame] = field(default_factory=list)
+    coverage: list[pd.DataFrame] = field(default_factory=list)
+    labels: pd.DataFrame | None = None
+    ancestors: pd.DataFrame | None = None
+    standard: str = ""
+    types: set[str] = field(default_factory=set)
+    named_types: dict[str, str] = field(default_factory=dict)
+    """The types that options name, each with its option."""
+
+    def records(self, source: str) -> Records:
+        options = self.reading.options
+        patients = _stacked(self.patients)
+        if patients is not None and "death" in patients:
+            patients["death"] = real_times(patients["death"])
+        episodes = _stacked(self.episodes)
+        stays = None if episodes is None else stays_of(episodes, self.events + self.notes)
+        everyone: set[str] = set()
+        if stays is not None or any("time" in table.rows for table in self.events + self.notes + self.outcomes):
+            self._settle_times(stays)
+            # Someone whose every event is impossible is still a patient of the source, to be accounted for.
+            everyone = everyone.union(*(table.rows["patient_id"].unique() for table in self.events + self.notes))
+            set_impossible_aside(self.events + self.notes + self.outcomes, patients)
+        self._spell_vocabularies_alike()
+        self._check_events(source)
+        records = assemble(
+            [table.rows for table in self.events],
+            notes=_stacked(table.rows for table in self.notes),
+            dictionary=_stacked(self.dictionary),
+            patients=patients,
+            coverage=_stacked(self.coverage),
+            stays=stays,
+            outcomes=_stacked([*(table.rows for table in self.outcomes), _deaths(patients)]),
+            labels=self.labels,
+            set_aside=self.reading.set_aside,
+            episode_gap_days=options.episode_gap_days,
+            without_events=list(everyone),
+        )
+        return replace(
+            records,
+            ancestors=self.ancestors,
+            cautions=(*self.reading.cautions, *cautions_about(records)),
+            standard=self.standard,
+            options=options,
+            clocks=self.reading.clocks,
+        )
+
+    def _settle_times(self, stays: pd.DataFrame | None) -> None:
+        """Date what its episode can date, and set aside what still has no time."""
+        for table in self.events + self.notes + self.outcomes:
+            if "time" not in table.rows:
+                table.rows = table.rows.assign(time=pd.Series(pd.NaT, table.rows.index, TIME), time_is_date=False)
+            table.rows["time"] = real_times(table.rows["time"])
+        for table in self.events + self.notes:
+            if stays is not None and len(table.rows):
+                date_by_episode(table, stays)
+        tables = self.events + self.notes + self.outcomes
+        dated = {table.file for table in tables if table.rows["time"].notna().any()}
+        for table in self.events + self.notes:
+            if len(table.rows) and table.file not in dated:
+                raise DataError(
+                    f"{table.file}: no row has a time, or an episode whose end is known. Name its `time` column "
+                    '("" if the whole source has no times), or give it an `episode_id` column whose ids are '
+                    "those of an `episode_table`."
+                )
+            table.set_aside(table.rows["time"].isna(), "no time, and no end of its episode to take")
+        for table in self.outcomes:
+            if len(table.rows) and table.rows["time"].isna().all():
+                raise DataError(
+                    f"{table.file}: no outcome has a time, and none takes its episode's. Name the `time` column."
+                )
+            table.set_aside(table.rows["time"].isna(), NO_DATE)
+            if "end" in table.rows or stays is not None:
+                set_transfers_aside(table, stays)
+
+    def _check_events(self, source: str) -> None:
+        if not any(len(table.rows) for table in self.events + self.notes):
+            causes = "".join(f" Row {s.rows[0]} of {s.file}: {s.cause}." for s in self.reading.set_aside[:5])
+            raise DataError(f"{source} holds no events.{causes} Check the export and its column names.")
+        # A misspelt type would leave the outcomes among the features.
+        outcome_types = keywords(pd.Series(self.reading.options.outcome_only_types, dtype="str"))
+        for name, option in (self.named_types | dict.fromkeys(outcome_types, "outcome_only_types")).items():
+            if name not in self.types:
+                raise DataError(
+                    f"`{option}` names {name!r}, but no event of {source} has that type."
+                    f"{did_you_mean(name, self.types)} Correct it or leave it out."
+                )
+
+    def _spell_vocabularies_alike(self) -> None:
+        """ICD10 and icd10 are one vocabulary."""
+        frames = [table.rows for table in self.events + self.outcomes] + self.dictionary
+        frames = [rows for rows in frames if "vocabulary" in rows]
+        names = sorted({name for rows in frames for name in rows["vocabulary"].cat.categories}, reverse=True)
+        spelling = {name.lower(): name for name in names}
+        for rows in frames:
+            rows["vocabulary"] = recoded(rows["vocabulary"], lambda v: v.map(lambda x: spelling[x.lower()]))
+
+
+def _deaths(patients: pd.DataFrame | None) -> pd.DataFrame:
+    """Every death is an outcome."""
+    deaths = pd.DataFrame(patients).reindex(columns=["patient_id", "death", "death_is_date"]).dropna()
+    first = deaths.sort_values(["death", "death_is_date"]).drop_duplicates("patient_id")
+    return first.set_axis(["patient_id", "time", "time_is_date"], axis=1).assign(code="death")
+
+
+def _stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame | None:
+    plain = [rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str")) for rows in frames if len(rows)]
+    return pd.concat(plain, ignore_index=True) if plain else None

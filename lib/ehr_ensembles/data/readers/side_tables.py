@@ -1,0 +1,111 @@
+"""The tables beside the events: episodes, code descriptions and patients."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ehr_ensembles.data.readers.categories import constant, recoded
+from ehr_ensembles.data.readers.events import descriptions_in
+from ehr_ensembles.data.readers.header import EPISODE_ID, PATIENT_ID, TYPE, VOCABULARY, Column, Wanted
+from ehr_ensembles.data.readers.parts import Parts
+from ehr_ensembles.data.readers.table import Table, read_table
+from ehr_ensembles.data.readers.texts import keywords
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import DictionaryTable, EpisodeTable, PatientTable, TableFile
+
+NEITHER_SEX = ("u", "unknown", "not known", "not specified", "o", "other", "i", "indeterminate", "x")
+STARTS = ("start_date", "start_time")
+ENDS = ("end_date", "end_time")
+EPISODES = {
+    "episode_id": replace(EPISODE_ID, required=True),
+    "patient_id": replace(PATIENT_ID, required=False),
+    "start": Column("time", (*STARTS, "admitted", "admission_date", "admit_time")),
+    "end": Column("time", (*ENDS, "discharged", "discharge_date", "disch_time"), required=True),
+}
+DICTIONARY = {
+    "code": Column("code", required=True),
+    "description": Column("prose", ("term", "name", "label", "long_title"), required=True),
+    "type": TYPE,
+    "vocabulary": VOCABULARY,
+    "patient_id": replace(PATIENT_ID, required=False),
+}
+PATIENTS = {
+    "patient_id": PATIENT_ID,
+    "birth": Column("birth", ("birth_date", "date_of_birth", "dob", "birth_year", "year_of_birth", "yob")),
+    "sex": Column("name", ("gender",)),
+    "start": Column("time", (*STARTS, "registration_start", "reg_start_date"), hint="start|^regist"),
+    "end": Column("time", (*ENDS, "registration_end", "reg_end_date"), hint="end$|enddat|dereg|left|transfer"),
+    "death": Column("time", ("death_date", "date_of_death", "dod"), hint="death|died|deceased"),
+}
+
+
+def read_episodes(parts: Parts, saved: EpisodeTable) -> Table:
+    table = _read_filled(parts, saved, Wanted(EPISODES, "episode_table: columns").named(saved.columns))
+    if "end" not in table.rows:
+        raise DataError(f"{table.file}: an episode table needs an `end` column. Name it, or drop the table.")
+    table.set_aside(table.rows["episode_id"].isna(), "no episode id")
+    parts.episodes.append(table.rows)
+    return table
+
+
+def read_dictionary(parts: Parts, saved: DictionaryTable) -> None:
+    fixed = {name: getattr(saved, name) for name in saved.given("type", "vocabulary")}
+    wanted = Wanted(DICTIONARY, "dictionary_table: columns").named(saved.columns).without(*fixed)
+    table = _read_filled(parts, saved, wanted)
+    table.set_aside(table.rows["code"].isna(), "no code")
+    entries = table.rows.assign(**{name: constant(value, table.rows.index) for name, value in fixed.items()})
+    if "type" in entries:
+        entries["type"] = recoded(entries["type"], keywords)
+    if saved.type:
+        parts.named_types[entries["type"].iloc[0]] = "dictionary_table: type"
+    if "patient_id" in entries:
+        entries = descriptions_in(entries)
+    else:
+        # Several texts for one code were gathered from patients' rows, and any may be one patient's.
+        keys = [entries[name] for name in entries.columns.drop("description")]
+        texts = entries["description"].groupby(keys, observed=True, dropna=False).transform("nunique")
+        entries["described_in"] = np.where(texts > 1, 0, np.inf)
+    parts.dictionary.append(entries.assign(file=table.file))
+
+
+def read_patients(parts: Parts, saved: PatientTable) -> Table:
+    table = _read_filled(parts, saved, Wanted(PATIENTS, "patient_table: columns").named(saved.columns))
+    rows = table.rows
+    if list(rows) == ["patient_id"]:
+        raise DataError(
+            f"{table.file} has none of the columns birth, sex, start, end and death. "
+            "Name them under `patient_table: columns`."
+        )
+    if "sex" in rows:
+        rows["sex"] = _sexes(table, saved)
+    parts.patients.append(rows.filter(["patient_id", "birth", "sex", "death", "death_is_date"]))
+    add_coverage(parts, Table(table.file, rows.filter(["patient_id", "start", "end"]), parts.reading))
+    return table
+
+
+def _sexes(table: Table, saved: PatientTable) -> pd.Series:
+    written = recoded(table.rows["sex"], keywords)
+    meaning = {value.lower(): sex for sex in ("female", "male") for value in getattr(saved, sex)}
+    unknown = written[written.notna() & ~written.isin([*meaning, *NEITHER_SEX])]
+    if len(unknown) and (not saved.given("female", "male") or len(unknown) == written.count()):
+        raise DataError(
+            f"{table.file}, row {unknown.index[0]}: the sex {unknown.iloc[0]!r} is not known. "
+            "Say which values are `female` and `male` under `patient_table`."
+        )
+    return recoded(written, lambda values: values.map(meaning))
+
+
+def _read_filled(parts: Parts, saved: TableFile, wanted: Wanted) -> Table:
+    table = read_table(parts.reading, saved, wanted)
+    if len(table.rows) == 0:
+        raise DataError(f"{table.file} has no rows to read. Export it again, or leave it out of the options.")
+    return table
+
+
+def add_coverage(parts: Parts, periods: Table) -> None:
+    if "start" in periods.rows and "end" in periods.rows:
+        periods.set_aside(
+            periods.rows["end"] < periods.rows["start"].dt.normalize(), "a period that ends before it starts"
+        )
+    parts.coverage.append(periods.rows[periods.rows.filter(["start", "end"]).notna().any(axis="columns")])

@@ -1,0 +1,57 @@
+"""Reading all the files of a source."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ehr_ensembles.data.readers.agreement import check_overlap, check_spelling
+from ehr_ensembles.data.readers.events import read_event_table
+from ehr_ensembles.data.readers.layout import find_layout
+from ehr_ensembles.data.readers.limits import within_memory
+from ehr_ensembles.data.readers.parts import Parts
+from ehr_ensembles.data.readers.side_tables import read_dictionary, read_episodes, read_patients
+from ehr_ensembles.data.readers.table import Reading, Table
+from ehr_ensembles.data.records import Records
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import EventTable, ReadOptions
+
+
+def read(path: Path, options: ReadOptions) -> Records:
+    """Read an event table, a MEDS or OMOP folder, or the folder that holds `options.tables`."""
+    with within_memory(path):
+        return _read(path, options)
+
+
+def _read(path: Path, options: ReadOptions) -> Records:
+    layout = find_layout(path, options)
+    parts = Parts(Reading(options, layout.folder))
+    if layout.standard:
+        layout.standard.read(parts)
+    # The files of a standard are written by one program, so their ids count as one file's.
+    events = [replace(table, file=path.name) for table in parts.events + parts.notes]
+    files = [read_event_table(parts, saved, _option_of(saved, options)) for saved in layout.tables]
+    events += [table for table, saved in zip(files, layout.tables, strict=True) if not saved.outcomes_only]
+    beside = [table for table, saved in zip(files, layout.tables, strict=True) if saved.outcomes_only]
+    if options.episode_table:
+        beside.append(read_episodes(parts, options.episode_table))
+    for dictionary in options.dictionary_table:
+        read_dictionary(parts, dictionary)
+    if options.patient_table:
+        beside.append(read_patients(parts, options.patient_table))
+    for column in ("patient_id", "episode_id"):
+        check_spelling(_ids_by_file(events + beside, column), column)
+    check_overlap(_ids_by_file(events, "patient_id"), _ids_by_file(beside, "patient_id"))
+    if not parts.episodes and any(saved.coded_at_discharge for saved in layout.tables):
+        raise DataError("`coded_at_discharge` needs an `episode_table`, which says when each episode ended.")
+    return parts.records(path.name)
+
+
+def _option_of(table: EventTable, options: ReadOptions) -> str:
+    return "tables: columns" if table in options.tables else "columns"
+
+
+def _ids_by_file(tables: list[Table], column: str) -> dict[str, set[str]]:
+    ids: dict[str, set[str]] = {}
+    for table in tables:
+        if column in table.rows:
+            ids.setdefault(table.file, set()).update(table.rows[column].cat.categories.tolist())
+    return ids

@@ -1,0 +1,179 @@
+"""One file of any format becomes a table of clean text and times, and every row left out is counted."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ehr_ensembles.data.readers.batch import Batch
+from ehr_ensembles.data.readers.delimited import read_delimited
+from ehr_ensembles.data.readers.files import check_files, lines_past
+from ehr_ensembles.data.readers.header import Wanted
+from ehr_ensembles.data.readers.limits import Budget
+from ehr_ensembles.data.readers.parquet import open_parquet, read_parquet
+from ehr_ensembles.data.readers.texts import TextColumn
+from ehr_ensembles.data.readers.times import OFFSETS, TimeColumn, check_clocks, with_clock
+from ehr_ensembles.data.readers.workbook import read_workbook
+from ehr_ensembles.data.records import Caution, SetAside
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import ReadOptions, TableFile
+
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm")
+OTHER_FORMATS = (".xls", ".ods", ".zip", ".sas7bdat", ".dta", ".sav", ".rds", ".json", ".feather", ".db")
+ROWS_LISTED = 20
+
+
+@dataclass
+class Reading:
+    """What the files of one source share: the options, and the tally of rows."""
+
+    options: ReadOptions
+    folder: Path
+    set_aside: list[SetAside] = field(default_factory=list)
+    rows_read: int = 0
+    budget: Budget = field(default_factory=Budget)
+    cautions: list[Caution] = field(default_factory=list)
+    clocks: dict[str, str] = field(default_factory=dict)
+    """Each kind of time that was seen, and the first place that showed it."""
+
+    def count(self, file: str, cause: str, rows: Sequence[int] | np.ndarray) -> None:
+        if len(rows):
+            self.set_aside.append(SetAside(file, cause, len(rows), tuple(map(int, rows[:ROWS_LISTED]))))
+
+
+@dataclass
+class Table:
+    """Rows of one file, indexed by row number. Text is categorical, and blanks are missing."""
+
+    file: str
+    rows: pd.DataFrame
+    reading: Reading
+
+    def set_aside(self, which: pd.Series | np.ndarray, cause: str) -> None:
+        which = np.asarray(which)
+        if which.any():
+            self.reading.count(self.file, cause, self.rows.index.to_numpy()[which])
+            self.rows = self.rows[~which]
+
+    def take(self, which: pd.Series) -> "Table":
+        """Move some rows to a table of their own."""
+        taken = Table(self.file, self.rows[which], self.reading)
+        if len(taken.rows):
+            self.rows = self.rows[~which]
+        return taken
+
+
+def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_times: bool = True) -> Table:
+    """Read the wanted columns. Without `exact_times`, a few rows with unreadable times are set aside."""
+    path = reading.folder / saved.file
+    options = reading.options
+    check_files([path], options)
+    file = str(path.relative_to(reading.folder)) if path.is_relative_to(reading.folder) else path.name
+    batches = _batches(path, saved, wanted, reading)
+    first = next(batches)
+    order = saved.date_order or options.date_order
+    pattern = saved.time_format or options.time_format
+    texts = {}
+    times = {}
+    for name, heading in first.headings.items():
+        kind = wanted.columns[name].kind
+        if kind in ("time", "moment", "birth"):
+            times[name] = TimeColumn(file, heading, order, pattern, options.time_zone, kind)
+        elif kind != "clock":
+            texts[name] = TextColumn(file, heading, kind)
+
+    numbers = []
+    broken = defaultdict[str, list[int]](list)
+    for batch in chain([first], batches):
+        reading.rows_read += len(batch.rows)
+        _check_rows(reading.rows_read, file, options)
+        if wanted.look_up:
+            batch = batch.with_any(*wanted.look_up)
+        reading.budget.add(batch, wanted.columns, file)
+        numbers.append(batch.rows.astype(np.uint32))
+        for cause, rows in batch.broken.items():
+            broken[cause] += rows
+        for name, text in texts.items():
+            text.add(batch.cells[name])
+        for name, column in times.items():
+            column.add(with_clock(batch.cells[name], batch.cells.get("time_of_day")), batch.rows)
+    reading.budget.end_file(file)
+    index = pd.Index(np.concatenate(numbers))
+    for cause, rows in broken.items():
+        if len(index) == 0 and not wanted.look_up:
+            raise DataError(f"{file}: no row fits the header; row {rows[0]} has {cause}. Export it again.")
+        reading.count(file, cause, rows)
+    columns = {name: text.finish(index) for name, text in texts.items()}
+    table = Table(file, pd.DataFrame(columns, index, copy=False), reading)
+    _finish(table, first.headings, times, exact_times)
+    return table
+
+
+def _finish(table: Table, headings: Mapping[str, str], times: dict[str, TimeColumn], exact: bool) -> None:
+    """Add the times, and set aside the rows that no table can use."""
+    reading = table.reading
+    index = table.rows.index
+    # Exports that were joined end to end repeat their header.
+    repeats = [(table.rows[name] == headings[name]).to_numpy() for name in list(table.rows)[:2]]
+    is_header = np.logical_and.reduce(repeats)
+    bad_time = np.zeros(len(index), bool)
+    for name, column in times.items():
+        table.rows[name], table.rows[f"{name}_is_date"], unreadable = column.finish()
+        if OFFSETS in column.clocks and reading.options.time_zone and not column.has_bare_dates:
+            table.rows[f"{name}_is_date"] |= _are_dates_saved_in_utc(table.rows, name)
+        reading.clocks = dict.fromkeys(column.clocks, column.place) | reading.clocks
+        unreadable &= ~is_header
+        allowed = max(2, len(index) // 20) if not exact and table.rows[name].notna().any() else 0
+        if unreadable.sum() > allowed:
+            raise column.refusal(unreadable.sum())
+        bad_time |= unreadable
+    pa.default_memory_pool().release_unused()
+    check_clocks(reading.clocks, reading.options.time_zone)
+    table.set_aside(is_header, "a repeat of the header")
+    table.set_aside(bad_time[~is_header], "a time that cannot be read")
+    if "patient_id" in table.rows:
+        table.set_aside(table.rows["patient_id"].isna(), "no patient id")
+
+
+def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
+    suffix = path.suffix.lower()
+    if suffix in OTHER_FORMATS:
+        raise DataError(f"{path.name}: {suffix} files are not read. Save it as CSV, Parquet or .xlsx.")
+    if suffix in WORKBOOKS:
+        return read_workbook(path, wanted, saved.sheet)
+    if saved.sheet is not None:
+        raise DataError(f"{path.name} is not a workbook, so it has no sheet {saved.sheet!r}. Leave `sheet` out.")
+    # Of a reference table, only the rows that are looked up take memory.
+    is_held = not wanted.look_up
+    if suffix in PARQUET:
+        with open_parquet(path) as file:
+            rows = file.metadata.num_rows
+        _check_rows(reading.rows_read + rows, path.name, reading.options)
+        if is_held:
+            reading.budget.expect(rows, path.name)
+        return read_parquet(path, wanted)
+    if is_held and (lines := lines_past(reading.budget.most_rows(), path)):
+        reading.budget.expect(lines, path.name)
+    return read_delimited(path, wanted, saved.encoding or reading.options.encoding)
+
+
+def _check_rows(count: int, file: str, options: ReadOptions) -> None:
+    if options.max_rows and count > options.max_rows:
+        raise DataError(
+            f"{file} takes the input past the limit of {options.max_rows:,} rows. "
+            "Export fewer patients, or raise `max_rows`."
+        )
+
+
+def _are_dates_saved_in_utc(rows: pd.DataFrame, name: str) -> pd.Series | bool:
+    """Some exporters move a date's local midnight to UTC. Every time of its type then comes back as midnight."""
+    at_midnight = rows[name].isna() | (rows[name] == rows[name].dt.normalize())
+    if "type" in rows:
+        return at_midnight.groupby(rows["type"], observed=True, dropna=False).transform("all")
+    return bool(at_midnight.all())

@@ -1,0 +1,104 @@
+"""Fitting one estimator on one split. This is what runs on the workers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from ehr_ensembles.cohorts.folds import PatientFolds
+from ehr_ensembles.evaluation.metrics import accuracy, auc
+
+INNER_FOLDS = 3
+LARGEST_DENSE = 250_000_000  # cells: a gigabyte
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+    validation: np.ndarray | None = None
+    columns: np.ndarray | None = None
+
+
+class Prediction(NamedTuple):
+    probability: np.ndarray
+    tree_scores: dict[str, float]
+
+
+def predict_splits(
+    estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, splits: Sequence[Split], seed: int
+) -> list[Prediction]:
+    predictions = []
+    for split in splits:
+        x = _as_accepted(estimator, X if split.columns is None else X[:, np.sort(split.columns)])
+        if x.shape[1] == 0:  # nothing was selected
+            predictions.append(Prediction(np.full(len(split.test), y[split.train].mean()), {}))
+        else:
+            model = _fit(estimator, x, y, groups, split, seed)
+            predictions.append(_predict(model, x[split.test], y[split.test]))
+    return predictions
+
+
+def fit_split(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, split: Split, seed: int) -> Any:
+    return _fit(estimator, _as_accepted(estimator, X), y, groups, split, seed)
+
+
+def _fit(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, split: Split, seed: int) -> Any:
+    """A search that names no splitter of its own gets the validation rows, or else inner folds of patients."""
+    model = clone(estimator)
+    train = split.train
+    if hasattr(model, "param_grid") and len(grid := ParameterGrid(model.param_grid)) == 1:
+        model = clone(model.estimator).set_params(**clone(grid[0], safe=False))
+    if _is_search(model) and model.cv is None and split.validation is not None:
+        return _choose_without_refit(model, X, y, split)
+
+    search, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
+    if not _is_search(search):
+        return model.fit(X[train], y[train])
+    if search.cv is None or isinstance(search.cv, int):
+        search.set_params(cv=PatientFolds(search.cv or INNER_FOLDS, seed))
+    takes_groups = hasattr(search.cv, "get_metadata_routing") and search.cv.get_metadata_routing().consumes(
+        "split", ["groups"]
+    )
+    return model.fit(X[train], y[train], **{f"{prefix}groups": groups[train]} if takes_groups else {})
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "param_grid") or hasattr(model, "param_distributions")
+
+
+def _choose_without_refit(search: Any, X: Any, y: np.ndarray, split: Split) -> Any:
+    """The best candidate, as it was fitted on the training rows. A search alone would throw that fit away."""
+    scorer = check_scoring(search.estimator, search.scoring)
+    fitted = []
+
+    def score_and_keep(model: Any, X: Any, y: np.ndarray) -> float:
+        fitted.append(model)
+        return scorer(model, X, y)
+
+    options = {"cv": [(split.train, split.validation)], "scoring": score_and_keep, "refit": False}
+    search.set_params(**options, n_jobs=None, error_score="raise", return_train_score=False).fit(X, y)
+    return fitted[search.best_index_]
+
+
+def _predict(model: Any, X: Any, y: np.ndarray) -> Prediction:
+    probability = model.predict_proba(X)[:, 1] if hasattr(model, "predict_proba") else expit(model.decision_function(X))
+    forest = model[-1] if isinstance(model, Pipeline) else model
+    if not hasattr(forest, "predict_trees"):
+        return Prediction(probability, {})
+    votes = forest.predict_trees(X if forest is model or len(model) == 1 else model[:-1].transform(X))
+    return Prediction(probability, {"tree_accuracy": accuracy(y, votes).mean(), "tree_auc": auc(y, votes).mean()})
+
+
+def _as_accepted(estimator: Any, X: Any) -> Any:
+    """Counts are sparse. Those of scikit-learn's estimators that say they cannot take that get an array."""
+    first = estimator.estimator if _is_search(estimator) else estimator
+    first = first[0] if isinstance(first, Pipeline) else first
+    needs_dense = type(first).__module__.startswith("sklearn.") and not get_tags(first).input_tags.sparse
+    return X.toarray() if needs_dense and sparse.issparse(X) and np.prod(X.shape) <= LARGEST_DENSE else X

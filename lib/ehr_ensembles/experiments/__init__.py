@@ -1,1 +1,0 @@
-"""One module per notebook: tasks, models and evaluation become tidy tables."""

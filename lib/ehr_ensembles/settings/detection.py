@@ -1,0 +1,46 @@
+"""The parameters of part I."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ehr_ensembles.settings.code_sets import NamedSets, Sizes, Types
+from ehr_ensembles.settings.reading import Settings
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES
+
+DETECTION_STUDY = ("targets", "event_types")
+"""Those that mean something for one source only."""
+
+
+class DetectionSettings(Settings):
+    targets: NamedSets | None = Field(
+        None,
+        description="Diagnoses to detect: a list of codes, or names mapped to code sets. Unset: the source's "
+        "own, or else the most frequent diagnoses.",
+    )
+    n_targets: int = Field(27, ge=1, description="The most targets to take when `targets` is unset.")
+    event_types: Types | None = Field(
+        None,
+        description="Types to embed; an episode needs one event of each. Unset: the four most widespread.",
+    )
+    max_task_size: int = Field(2000, ge=22, description="The most episodes in a task; more are sampled down.")
+    windows: Sizes = Field(list(range(2, 21, 2)), min_length=2, max_length=10, description="Context windows.")
+    dimensions: int = Field(200, ge=2, description="Length of each event's vector.")
+    embedding_epochs: int = Field(5, ge=1, description="Passes of word2vec over the corpus.")
+    trees: int = Field(500, ge=10, description="Trees in each detection forest.")
+    folds: int = Field(10, ge=2, le=11, description="Cross-validation folds of a detection task.")
+    ablation_trees: int = Field(100, ge=10, description="Trees in each forest of the ablations.")
+    ablation_folds: int = Field(5, ge=2, le=11, description="Folds of the ablations.")
+    second_data: str | None = Field(
+        None,
+        description="A built-in source on which `better_forests` repeats its comparison. Unset: `eicu` in the "
+        "`paper` profile on its own data, otherwise none.",
+    )
+
+    @model_validator(mode="after")
+    def _can_detect(self) -> Self:
+        if len(set(self.windows)) < len(self.windows):
+            raise ValueError("windows must differ from each other")
+        if self.second_data not in (None, *BUILT_IN_SOURCES):
+            raise ValueError(f"second_data must be one of {', '.join(BUILT_IN_SOURCES)}")
+        return self

@@ -1,0 +1,73 @@
+"""All the parameters together, and the profiles."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from ehr_ensembles.settings.detection import DETECTION_STUDY, DetectionSettings
+from ehr_ensembles.settings.prediction import PREDICTION_STUDY, PredictionSettings
+from ehr_ensembles.settings.reading import PRIVATE_OPTIONS, SOURCE_OPTIONS, ReadOptions
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, RunSettings
+from ehr_ensembles.settings.validation import validate
+
+STUDY = DETECTION_STUDY + PREDICTION_STUDY
+PRIVATE = PRIVATE_OPTIONS | {"labels", "targets", "index_codes", "outcome_codes", "subgroups", "scheduler"}
+"""The parameters that no output states: paths name people and projects, and a code list may hold a rare code."""
+
+
+class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings):
+    """Everything that a run depends on. The defaults are the papers' settings; `PROFILES` reduces them."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for name in ("max_task_size", "max_cohort_size"):
+            if getattr(self, name) < 2 * self.min_patients:
+                raise ValueError(f"{name} must be at least twice min_patients")
+        if self.labels or self.data not in (None, *BUILT_IN_SOURCES):
+            self.check_scheduler()
+        return self
+
+    def second_source(self) -> str | None:
+        return self.second_data or ("eicu" if self.profile == "paper" and self.data is None else None)
+
+    def has_code_lists(self) -> bool:
+        sets = [self.index_codes, self.outcome_codes, *(self.targets or {}).values(), *(self.subgroups or {}).values()]
+        return any(code_set and code_set.file for code_set in sets)
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
+
+    def for_other_source(self) -> "Parameters":
+        """The same settings, without the study that was defined for the main source."""
+        return validate(Parameters, self.model_dump(exclude_unset=True, exclude={*STUDY, *SOURCE_OPTIONS}))
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
+        """These parameters, with a source's defaults wherever they are unset."""
+        given = self.model_dump(exclude_unset=True, exclude_none=True)
+        if self.labels:
+            defaults = {
+                name: value for name, value in defaults.items() if not name.endswith(("_codes", "horizon_days"))
+            }
+        if self.feature_types and "early_types" in defaults:
+            defaults = {
+                **defaults,
+                "early_types": [t for t in defaults["early_types"] if t in self.feature_types] or None,
+            }
+        return validate(Parameters, {**defaults, **given})
+
+
+PROFILES: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "quick": {
+        "windows": [2, 6, 12, 20], "dimensions": 50, "embedding_epochs": 3, "trees": 100, "folds": 5,
+        "max_task_size": 400, "ablation_trees": 50, "ablation_folds": 3, "max_cohort_size": 8000,
+        "tuning_trials": 2, "panel_sizes": [5, 10, 20], "simulated_patients": 4500,
+    },
+    "smoke": {
+        "simulated_patients": 600, "n_targets": 3, "windows": [2, 4], "dimensions": 8, "embedding_epochs": 1,
+        "trees": 10, "folds": 2, "max_task_size": 80, "ablation_trees": 10, "ablation_folds": 2,
+        "max_cohort_size": 400, "repeats": 1, "baseline_trees": 10, "ecnn_epochs": 1, "tuning_trials": 1,
+        "panel_sizes": [5, 10], "jobs": 1,
+    },
+}  # fmt: skip

@@ -1,0 +1,69 @@
+"""The parameters of the run as a whole: which data, which seed, and where the work is done."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, model_validator
+
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.reading import Settings
+
+OPEN_SOURCES = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "data" / "open").glob("[a-z]*.py")))
+BUILT_IN_SOURCES = ("simulated", *OPEN_SOURCES)
+Part = Literal["detection", "prediction"]
+PAPER_SOURCES: dict[Part, str] = {"detection": "vaers", "prediction": "nhamcs"}
+
+
+class RunSettings(Settings):
+    profile: Literal["smoke", "quick", "paper"] = Field("quick", description="The settings to start from.")
+    data: str | None = Field(
+        None,
+        description="`simulated`, `vaers`, `nhamcs`, `eicu` or a path. Unset: `simulated`, or in the `paper` "
+        "profile `vaers` to detect events and `nhamcs` to predict admission.",
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="Seed of all sampling, splitting and fitting.")
+    jobs: int = Field(-1, ge=-1, description="Local processes; -1 is one per core.")
+    scheduler: str | None = Field(None, description="Address of a Dask scheduler to send the work to.")
+    trusted_network: bool = Field(
+        False, description="Whether your records may go unencrypted to a scheduler on another machine."
+    )
+    min_patients: int = Field(
+        11,
+        ge=11,
+        description="Disclosure threshold: the fewest patients behind any class, code or count shown.",
+    )
+
+    @model_validator(mode="after")
+    def _has_workers(self) -> Self:
+        if self.jobs == 0:
+            raise ValueError("jobs must be at least 1, or -1 for one per core")
+        return self
+
+    def check_scheduler(self) -> None:
+        """Refuse to send a user's records where others could read them."""
+        if self.scheduler and not self.trusted_network and not _is_private(self.scheduler):
+            raise DataError(
+                f"The scheduler {self.scheduler} would get your records unencrypted. Use a loopback or tls:// "
+                "address, or set `trusted_network` to true if nobody else can reach the network"
+            )
+
+    def source_for(self, part: Part) -> str:
+        return self.data or (PAPER_SOURCES[part] if self.profile == "paper" else "simulated")
+
+
+def rounding_unit(min_patients: int) -> int:
+    """What counts are rounded to: ten, or more under a higher threshold."""
+    return 10 * -(-(min_patients - 1) // 10)
+
+
+def _is_private(address: str) -> bool:
+    try:
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        if parts.scheme == "tls":
+            return True
+        is_plain = parts.netloc == address.split("://")[-1] and "@" not in address
+        return is_plain and (parts.hostname == "localhost" or ip_address(parts.hostname or "").is_loopback)
+    except ValueError:
+        return False
