@@ -35,9 +35,15 @@ def all_metrics(y: np.ndarray, probability: np.ndarray, weights: np.ndarray | No
     """The second paper's nine. A ratio without cases, such as PPV when nobody is flagged, is NaN."""
     tn, fp, fn, tp = np.bincount(2 * y + (probability > 0.5), weights, minlength=4)
     ratios = {
-        "tpr": (tp, tp + fn), "tnr": (tn, tn + fp), "ppv": (tp, tp + fp), "npv": (tn, tn + fn),
-    """A `scoring` for searches. Unlike `roc_auc`, it ties equal areas exactly, and gives one class 0.5."""
-    }  # fmt: skip
+        "tpr": (tp, tp + fn),
+        "tnr": (tn, tn + fp),
+        "ppv": (tp, tp + fp),
+        "npv": (tn, tn + fn),
+        "fpr": (fp, tn + fp),
+        "fnr": (fn, tp + fn),
+        "accuracy": (tp + tn, tp + tn + fp + fn),
+        "f1": (2 * tp, 2 * tp + fp + fn),
+    }
     scores = {name: float(part / (whole or np.nan)) for name, (part, whole) in ratios.items()}
     if weights is not None and np.ptp(weights) and np.ptp(y):
         return scores | {"auc": float(roc_auc_score(y, probability, sample_weight=weights))}
