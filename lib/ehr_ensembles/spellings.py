@@ -25,6 +25,12 @@ def spelling(code: str) -> str:
     return INNER_DOT.sub("", code) if code.count(".") == 1 else code
 
 
+def split_qualifier(code: str) -> tuple[str, str]:
+    """A code such as `K [high]` as `K` and `high`."""
+    found = re.fullmatch(r"(.+) \[([^][]+)\]", code)
+    return (found[1], found[2]) if found else (code, "")
+
+
 def dot_position(code: str) -> int:
     """Where a code's dot is, or 0. With their dots in other places, `25.01` and `250.1` are two codes."""
     return max(code.rstrip(".").find("."), 0)

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.data.moments import last_moment
+from ehr_ensembles.data.moments import last_moment, with_flag
 from ehr_ensembles.data.records import DISCHARGE, OWN_TIME, WORD, Records
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.spellings import dot_position, family, spelling
+from ehr_ensembles.spellings import dot_position, family, spelling, split_qualifier
 
 KIND = ["type", "vocabulary"]
 
@@ -17,7 +17,8 @@ class Catalogue:
     Attributes
     ----------
     codes
-        As `Records.codes`, with each code's `spelling` and the position of its `dot`. Words have no spelling.
+        As `Records.codes`, with each code's `qualifier`, `spelling` and the position of its `dot`.
+        Words have no spelling.
     numbers
         For each event, its row in `codes`.
     """
@@ -31,7 +32,11 @@ class Catalogue:
         more = more.assign(bare_code=more["code"], description="", described_in=0.0)
         codes = pd.concat([records.codes, more], ignore_index=True)
         written = codes.loc[codes["type"] != WORD, "bare_code"]
-        self.codes = codes.assign(spelling=written.map(spelling).astype("str"), dot=written.map(dot_position))
+        qualifiers = written.map(lambda code: split_qualifier(code)[1])
+        written = written.map(lambda code: split_qualifier(code)[0])
+        self.codes = codes.assign(
+            qualifier=qualifiers, spelling=written.map(spelling).astype("str"), dot=written.map(dot_position)
+        )
 
     def of_events(self, mask: np.ndarray) -> np.ndarray:
         """The part of a mask that is about `Records.codes`."""
@@ -39,7 +44,7 @@ class Catalogue:
 
     def occurrences(self, mask: np.ndarray) -> pd.DataFrame:
         """The events and outcomes with these codes: `patient` and `number` (rows of `Records.patients` and
-        of `codes`), `time`, `time_is_date` and `time_origin`."""
+        of `codes`), `time`, `time_origin` and, for a stay, `end`."""
         records = self.records
         is_event = mask[self.numbers]
         is_outcome = mask[self._outcome_numbers]
@@ -53,7 +58,9 @@ class Catalogue:
                 time_origin=OWN_TIME,
             ),
         ]
-        found = pd.concat([part[["patient", "number", "time", "time_is_date", "time_origin"]] for part in parts])
+        columns = ["patient", "number", *with_flag("time"), "time_origin", *with_flag("end")]
+        found = pd.concat([part.filter(columns) for part in parts])
+        found["end_is_date"] = found["end_is_date"].eq(True)
         return found[found["patient"] >= 0].astype({"patient": np.int64}).reset_index(drop=True)
 
     def spans(self, occurrences: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,11 @@ from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 
 def define_cohort(
-    source: Records | str | Path, params: Parameters | str | Path | None = None, **parameters: Any
+    source: Records | str | Path,
+    params: Parameters | str | Path | None = None,
+    *,
+    outcomes_known: bool = True,
+    **parameters: Any,
 ) -> Cohort:
     """Define a prediction study, as in part II.
 
@@ -27,6 +31,8 @@ def define_cohort(
         `Records`, the name of a built-in source, or a path.
     params
         A YAML file of parameters.
+    outcomes_known
+        False gives patients who are yet to be scored: nobody needs follow-up, and nobody has a label.
     **parameters
         Any parameter of the manual, such as `index_codes` or `horizon_days`. These override the file's.
 
@@ -48,11 +54,15 @@ def define_cohort(
     >>> cohort.counts.shape == (len(cohort.rows), len(cohort.codes))
     True
     """
-    return build_cohort(*_open(source, params, parameters))
+    return build_cohort(*_open(source, params, parameters), outcomes_known)
 
 
 def define_tasks(
-    source: Records | str | Path, params: Parameters | str | Path | None = None, **parameters: Any
+    source: Records | str | Path,
+    params: Parameters | str | Path | None = None,
+    *,
+    balanced: bool = True,
+    **parameters: Any,
 ) -> Tasks:
     """Define the detection tasks of part I: for each target, tell the episodes with it from as many without.
 
@@ -62,6 +72,8 @@ def define_tasks(
         `Records`, the name of a built-in source, or a path.
     params
         A YAML file of parameters.
+    balanced
+        False gives each task every episode that is eligible, at the true prevalence.
     **parameters
         Any parameter of the manual, such as `targets` or `event_types`. These override the file's.
 
@@ -81,7 +93,7 @@ def define_tasks(
     >>> task.name, float(task.y.mean())
     ('P01', 0.5)
     """
-    return build_tasks(*_open(source, params, parameters))
+    return build_tasks(*_open(source, params, parameters), balanced)
 
 
 def _open(source: Records | str | Path, params: Any, overrides: dict[str, Any]) -> tuple[Records, Parameters]:

@@ -41,7 +41,8 @@ class Task:
     name, description
         Of the target.
     rows
-        Each episode's `patient_id`, `episode_id` and `label`, and the `group` that stays on one side of every split.
+        Each episode's `episode_id`, `patient_id`, `source_episode_id` and `label`, and the
+        `group` that stays on one side of every split.
     counts
         The sparse counts of each episode's events.
     codes
@@ -130,7 +131,7 @@ class Tasks:
         return pd.concat(found, names=["task"]).reset_index("task").reset_index(drop=True)
 
 
-def build_tasks(records: Records, parameters: Parameters) -> Tasks:
+def build_tasks(records: Records, parameters: Parameters, balanced: bool = True) -> Tasks:
     """The corpus and the tasks, or a `DataError` that says which parameter to change."""
     settled = parameters.with_defaults(records.source.defaults)
     catalogue = Catalogue(records)
@@ -138,7 +139,7 @@ def build_tasks(records: Records, parameters: Parameters) -> Tasks:
     tasks = []
     matches = []
     for name, found in _targets(catalogue, corpus, settled, chosen=parameters.targets is not None):
-        if task := _task(catalogue, corpus, name, found.mask, settled):
+        if task := _task(catalogue, corpus, name, found.mask, settled, balanced):
             tasks.append(task)
             matches.append(found)
         elif parameters.targets:
@@ -178,14 +179,15 @@ def _corpus(catalogue: Catalogue, parameters: Parameters) -> Corpus:
 
     # Every type is counted, so that a target may come from a type that is not embedded.
     counts = count_matrix(episode, catalogue.numbers, (len(has), len(records.codes)))[complete]
-    patient = events["patient_id"].array.codes[np.searchsorted(episode, complete)]
+    patient = records.episodes["patient_id"].array.codes[complete]
     people = records.patients.iloc[patient]
-    episodes = {"patient_id": people.index, "episode_id": complete, "patient": patient, "group": people["group"].array}
+    episodes = records.episodes.iloc[complete].astype("str").reset_index()
+    episodes = episodes.assign(patient=patient, group=people["group"].to_numpy())
     text_types = np.unique(types.codes[events["sentence"].to_numpy() >= 0])
     codes = shown_codes(records.codes, parameters.min_patients)
     codes["is_text"] = codes["type"].isin(types.categories[text_types])
     kept = np.isin(np.arange(len(has)), complete)[episode] & types.isin(used)
-    return Corpus(used, events if kept.all() else events[kept], pd.DataFrame(episodes), counts, codes)
+    return Corpus(used, events if kept.all() else events[kept], episodes, counts, codes)
 
 
 def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chosen: bool) -> Iterator[tuple[str, Match]]:
@@ -216,7 +218,9 @@ def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chose
             yield name, summarise(f"targets: {name}", target, catalogue, fewest, [])
 
 
-def _task(catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, parameters: Parameters) -> Task | None:
+def _task(
+    catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, parameters: Parameters, balanced: bool
+) -> Task | None:
     codes = corpus.codes
     target = catalogue.of_events(mask)
     removed = catalogue.of_events(catalogue.with_twins(mask))
@@ -234,9 +238,11 @@ def _task(catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, par
     negative = np.flatnonzero(eligible & ~y)
     # Seeded by the episodes, so that a task depends neither on its name nor on the other targets.
     rng = np.random.default_rng([parameters.seed, int(positive.sum())])
-    sample = balanced_sample(positive, negative, parameters.max_task_size, rng)
+    sample = (
+        balanced_sample(positive, negative, parameters.max_task_size, rng) if balanced else np.flatnonzero(eligible)
+    )
     rows = corpus.episodes.assign(label=y).iloc[sample].reset_index(drop=True)
-    if rows.empty or rows.groupby("label")["group"].nunique().min() < parameters.min_patients:
+    if min(rows.loc[rows["label"] == label, "group"].nunique() for label in (False, True)) < parameters.min_patients:
         return None
     counts = corpus.counts[sample]
     is_feature = (counts.sum(axis=0) > 0) & codes["type"].isin(corpus.types).to_numpy() & ~removed

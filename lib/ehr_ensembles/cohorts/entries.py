@@ -7,7 +7,7 @@ from ehr_ensembles.cohorts.catalogue import KIND, Catalogue
 from ehr_ensembles.data import readers
 from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.settings.code_sets import CodeSet
-from ehr_ensembles.spellings import HIERARCHICAL, dot_position, spelling
+from ehr_ensembles.spellings import HIERARCHICAL, dot_position, spelling, split_qualifier
 
 TYPED = "codes"
 LISTED = "file"
@@ -26,9 +26,9 @@ def entries_of(code_set: CodeSet, catalogue: Catalogue) -> pd.DataFrame:
         for text in texts:
             first, _, rest = text.partition(":")
             vocabulary = vocabularies.get(first.casefold(), "") if ":" in text else ""
-            code = rest if vocabulary else text
-            rows.append((text, origin, vocabulary, spelling(code), dot_position(code)))
-    return pd.DataFrame(rows, columns=["text", "origin", "vocabulary", "spelling", "dot"])
+            code, qualifier = split_qualifier(rest if vocabulary else text)
+            rows.append((text, origin, vocabulary, qualifier, spelling(code), dot_position(code)))
+    return pd.DataFrame(rows, columns=["text", "origin", "vocabulary", "qualifier", "spelling", "dot"])
 
 
 def candidates(what: str, code_set: CodeSet, entries: pd.DataFrame, catalogue: Catalogue) -> pd.DataFrame:
@@ -45,6 +45,7 @@ def candidates(what: str, code_set: CodeSet, entries: pd.DataFrame, catalogue: C
     dots_agree = (pairs["dot"] == pairs["dot_given"]) | (pairs["dot"] == 0) | (pairs["dot_given"] == 0)
     dots_agree &= is_same | (pairs["dot"] != 2) | (pairs["dot_given"] == 2) | (pairs["start"].str.len() <= 2)
     in_vocabulary = (pairs["vocabulary_given"] == "") | (pairs["vocabulary_given"] == pairs["vocabulary"])
+    as_qualified = (pairs["qualifier_given"] == "") | (pairs["qualifier_given"] == pairs["qualifier"])
 
     is_padded = pairs["text"].str.endswith(".")
     is_sure = is_same | (pairs["origin"] == PREFIX)
@@ -53,7 +54,7 @@ def candidates(what: str, code_set: CodeSet, entries: pd.DataFrame, catalogue: C
     is_identifier = pairs["spelling"].str.fullmatch(IDENTIFIER)
     looks_below = is_padded | (pairs["start"].map(lambda code: bool(HIERARCHICAL.search(code))).astype(bool))
     may_be_below = (looks_below | bool(code_set.descendants)) & ~is_identifier & (ancestors is None)
-    pairs = pairs.assign(is_sure=is_sure)[dots_agree & in_vocabulary & (is_sure | may_be_below)]
+    pairs = pairs.assign(is_sure=is_sure)[dots_agree & in_vocabulary & as_qualified & (is_sure | may_be_below)]
     if ancestors is not None:
         below = entries.merge(ancestors, left_on="text", right_on="ancestor")[["entry", "origin", "code"]]
         pairs = pd.concat([pairs, codes.merge(below.rename(columns={"code": "bare_code"})).assign(is_sure=False)])

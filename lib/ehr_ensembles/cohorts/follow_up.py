@@ -2,12 +2,13 @@
 
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
 from ehr_ensembles.data.moments import DAY, TICK, continues_another, days, end_of_day, last_moment
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.prediction import PredictionSettings
+from ehr_ensembles.settings.reading import MOST_DAYS
 
 ALWAYS = pd.Timestamp("1000-01-01")
 NEVER = pd.Timestamp("9000-01-01")
@@ -31,11 +32,11 @@ def merge_periods(periods: pd.DataFrame) -> pd.DataFrame:
     return spans.groupby(number).agg({"patient_id": "first", "start": "min", "end": "max"})
 
 
-def observe(rows: pd.DataFrame, records: Records, coverage_end: date | None) -> pd.DataFrame:
+def observe(rows: pd.DataFrame, records: Records, coverage_end: date | None, *, must_end: bool) -> pd.DataFrame:
     """Add when each row's patient was observed, and died.
 
     `registered` and `leaves` bound the period that holds the prediction time, and are missing if none does.
-    `data_end` is the last moment that the source covers for anyone.
+    `data_end` is the last moment that the source covers for anyone. With `must_end`, both have to be known.
     """
     periods = merge_periods(records.coverage)
     today = end_of_day(pd.Series([pd.Timestamp.now()]))[0]
@@ -63,53 +64,80 @@ def observe(rows: pd.DataFrame, records: Records, coverage_end: date | None) -> 
     # A registration is often closed on the eve of the death that ended it.
     ended_by_death = observed["dead_from"] <= observed["leaves"] + DAY
     observed["leaves"] = observed["leaves"].mask(ended_by_death, observed["dead_by"])
-    if not coverage_end and ((observed["leaves"] == NEVER).any() or pd.isna(data_end)):
+    if must_end and not coverage_end and ((observed["leaves"] == NEVER).any() or pd.isna(data_end)):
         raise DataError(
             "Follow-up is unknown for some patients, and a patient's last event says nothing about it. Set "
             "`coverage_end` to the last day that the records cover, or give every patient an end of registration."
         )
+    if not must_end and not coverage_end:
+        observed["data_end"] = NEVER
     return observed
 
 
+def not_in_view(rows: pd.DataFrame, lookback_days: float | None) -> dict[str, pd.Series]:
+    """Which of `observe`'s rows cannot be predicted at all, by reason."""
+    now = rows["prediction_time"]
+    return {
+        "The index event's stay has no end": now.isna(),
+        "Died before the prediction time": rows["dead_by"] <= now,
+        "Not registered at the prediction time": rows["registered"].isna(),
+        "Registered for less than the look-back": rows["registered"] > now - days(lookback_days),
+    }
+
+
 def label(
-    rows: pd.DataFrame, outcomes: pd.DataFrame, lookback_days: float, gap_days: float, horizon_days: float
-) -> pd.DataFrame:
-    """Follow each of `observe`'s rows through its horizon. `outcomes` has `patient`, `first` and `last`.
+    rows: pd.DataFrame, outcomes: pd.DataFrame, study: PredictionSettings
+) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """Follow each of `observe`'s rows through its horizon. `outcomes` are `Catalogue.spans`, and say which `is_index`.
 
     Returns
     -------
-    `left_out`, why the row is not in the study at all; `label`, missing for someone who left before it was known;
-    `followed`, the time from the opening of the horizon until then; `died` without the outcome; and `outcome_time`.
+    labels
+        `label`, missing for someone who left before it was known; `followed`, the time from the opening of the
+        horizon until then; `died` without the outcome; and `outcome_time`.
+    left_out
+        The rows that are not in the study at all, by reason.
     """
-    now = rows["prediction_time"]
-    opens = last_moment(rows, "prediction_time") + days(gap_days)
-    closes = opens + days(horizon_days)
-    seen_until = pd.concat([closes, rows["leaves"], rows["dead_by"]], axis=1).min(axis=1)
+    opens = last_moment(rows, "prediction_time") + days(study.gap_days)
+    closes = opens + days(study.horizon_days or MOST_DAYS)
+    leaves = rows["leaves"]
+    if study.horizon_ends_with_episode:
+        closes = closes.clip(upper=rows["stay_end"])
+        leaves = closes  # nobody is lost from view during a stay
+    seen_until = pd.concat([closes, leaves, rows["dead_by"]], axis=1).min(axis=1)
 
-    windows = pd.DataFrame({"patient": rows["patient"], "now": now, "opens": opens, "seen_until": seen_until})
-    pairs = windows.reset_index(names="row").merge(outcomes[["patient", "first", "last"]])
-    too_early = pairs[(pairs["last"] >= pairs["now"]) & (pairs["first"] <= pairs["opens"])]
+    windows = rows[["patient", "index_time", "since"]].assign(opens=opens, seen_until=seen_until)
+    pairs = windows.reset_index(names="row").merge(outcomes)
+    pairs = pairs[~(pairs["is_index"] & (pairs["time"] == pairs["index_time"]))]
+    pairs, transferred = _apart_from_own_stay(pairs, len(rows), study.index_at == "end")
+    too_early = pairs[(pairs["last"] >= pairs["since"]) & (pairs["first"] <= pairs["opens"])]
     counted = pairs[(pairs["first"] > pairs["opens"]) & (pairs["first"] <= pairs["seen_until"])]
     outcome_time = counted.groupby("row")["first"].min().reindex(rows.index)
     positive = outcome_time.notna()
     died = ~positive & (rows["dead_from"] <= seen_until)
-
-    # None of these looks at what happens in the horizon: keeping only those with an early outcome would raise the risk.
-    reasons = {
-        "Died before the horizon opened": rows["dead_from"] <= opens,
-        "Not registered at the prediction time": rows["registered"].isna(),
-        "Registered for less than the look-back": rows["registered"] > now - days(lookback_days),
-        "The horizon passes the end of the data": closes > rows["data_end"],
-        "Outcome before the horizon opened": rows.index.isin(too_early["row"]),
-        "Left before the horizon opened": rows["leaves"] <= opens,
+    labels = {
+        "label": positive.astype("boolean").where(positive | died | (seen_until == closes)),
+        "followed": outcome_time.fillna(rows["dead_from"].where(died)).fillna(seen_until) - opens,
+        "died": died,
+        "outcome_time": outcome_time,
     }
-    left_out = pd.Categorical.from_codes(np.select(list(reasons.values()), range(len(reasons)), -1), list(reasons))
-    return pd.DataFrame(
-        {
-            "left_out": left_out,
-            "label": positive.astype("boolean").where(positive | died | (seen_until == closes)),
-            "followed": outcome_time.fillna(rows["dead_from"].where(died)).fillna(seen_until) - opens,
-            "died": died,
-            "outcome_time": outcome_time,
-        }
-    )
+    # None of these looks at what happens in the horizon: keeping only those with an early outcome would raise the risk.
+    left_out = {
+        "Died before the horizon opened": rows["dead_from"] <= opens,
+        "The episode has no known end": rows["stay_end"].isna() & study.horizon_ends_with_episode,
+        "The episode ended before the horizon opened": closes <= opens,
+        "A transfer, and no discharge": rows.index.to_series().isin(transferred),
+        "The horizon passes the end of the data": closes > rows["data_end"],
+        "Outcome before the horizon opened": rows.index.to_series().isin(too_early["row"]),
+        "Left before the horizon opened": leaves <= opens,
+    }
+    return pd.DataFrame(labels), left_out
+
+
+def _apart_from_own_stay(pairs: pd.DataFrame, n_rows: int, at_discharge: bool) -> tuple[pd.DataFrame, pd.Series]:
+    """In a study of discharges, the stay that is ending is no outcome. Also gives the rows whose stay goes on."""
+    ending = pairs["end"] == pairs["since"]
+    if not (at_discharge or pairs.loc[ending, "row"].nunique() > n_rows / 2):
+        return pairs, pairs["row"].iloc[:0]
+    goes_on = (pairs["first"] <= pairs["since"]) & (pairs["end"] > pairs["since"])
+    return pairs[~ending], pairs.loc[goes_on, "row"]

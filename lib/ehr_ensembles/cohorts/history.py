@@ -20,7 +20,8 @@ def history(
 ) -> sparse.csr_array:
     """For each row, the counts of its `patient`'s codes that are known at its `prediction_time`.
 
-    With `same_stamp`, a date is also known at its own midnight, as MEDS has it.
+    With `same_stamp`, a date is also known at its own midnight, as MEDS has it. A row with an `episode` is a row of
+    a wide table: it knows its own cells and, where there are no times, nothing else.
 
     Examples
     --------
@@ -35,6 +36,7 @@ def history(
     """
     records = catalogue.records
     times = records.events["time"].to_numpy()
+    episodes = records.events["episode_id"].to_numpy()
     is_date = records.events["time_is_date"].to_numpy()
     bounds = np.searchsorted(records.events["patient_id"].array.codes, np.arange(len(records.patients) + 1))
     patient = rows["patient"].to_numpy()
@@ -54,6 +56,10 @@ def history(
             known |= time == now
         if lookback_days:
             known &= time >= now - days(lookback_days)
-        known |= np.isnat(now)
+        if "episode" in rows:
+            is_own = episodes[event] == rows["episode"].to_numpy()[chunk][row]
+            known |= is_own & ((time == now) | np.isnat(now))
+        else:
+            known |= np.isnat(now)
         blocks.append(count_matrix(row[known], catalogue.numbers[event[known]], (len(chunk), len(records.codes))))
     return sparse.vstack(blocks, format="csr")

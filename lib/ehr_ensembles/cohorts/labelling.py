@@ -1,24 +1,28 @@
 """Who is predicted when, and what became of them: from index codes, or from labels that were made elsewhere."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.cohorts import follow_up
+from ehr_ensembles.cohorts import follow_up, indexing
 from ehr_ensembles.cohorts.catalogue import Catalogue
 from ehr_ensembles.cohorts.code_sets import Match, match
 from ehr_ensembles.data import readers
-from ehr_ensembles.data.moments import last_moment
-from ehr_ensembles.data.records import BORROWED, DISCHARGE, Caution, Records, SetAside
+from ehr_ensembles.data.moments import last_moment, with_flag
+from ehr_ensembles.data.records import BORROWED, Caution, Records, SetAside
 from ehr_ensembles.errors import DataError, refuse_unused
 from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.prediction import FOLLOW_UP, INDEX_RULES
 
 
 @dataclass(frozen=True, repr=False)
 class Predictions:
     rows: pd.DataFrame
-    """`patient_id`, `patient`, `prediction_time`, `label` and `left_out` and, from index codes, `follow_up.label`'s."""
+    """`patient_id`, `patient`, `prediction_time` and `label` and, from an index, the rest of `follow_up.label`'s."""
+    left_out: dict[str, pd.Series]
+    """The rows that are not in the study, by reason."""
     absent: str
     """Why a patient has no row."""
     outcome: str
@@ -27,47 +31,56 @@ class Predictions:
     set_aside: tuple[SetAside, ...] = ()
 
 
-def from_index_codes(catalogue: Catalogue, parameters: Parameters) -> Predictions:
-    """A prediction at each patient's first index code."""
+def from_index(catalogue: Catalogue, parameters: Parameters, outcomes_known: bool) -> Predictions:
+    """Predictions at the index date or events, labelled by what followed."""
     records = catalogue.records
-    assert parameters.index_codes and parameters.outcome_codes and parameters.lookback_days and parameters.horizon_days
-    spans = parameters.lookback_days, parameters.gap_days, parameters.horizon_days
     if records.events["time"].isna().all():
-        raise DataError("`index_codes` needs records with times. Name their `time` column, or give `labels`.")
-
-    def first_of(mask: np.ndarray) -> pd.DataFrame:
-        found = catalogue.occurrences(mask).sort_values(
-            ["patient", "time", "time_is_date"], ascending=[True, True, False]
+        raise DataError("An index needs records with times. Name their `time` column, or give `labels`.")
+    matches = {}
+    if parameters.index_codes:
+        at_events = partial(indexing.at_events, catalogue, study=parameters)
+        matches["index"] = match(
+            "index_codes", parameters.index_codes, catalogue, parameters.min_patients, at_events, strict=False
         )
-        first = found.drop_duplicates("patient", ignore_index=True)[["patient", "time", "time_is_date"]]
-        return first.set_axis(["patient", "prediction_time", "prediction_time_is_date"], axis=1)
+        is_index = matches["index"].mask
+        rows = at_events(is_index)
+    else:
+        refuse_unused(parameters.given(*INDEX_RULES), "`index_date` is no event")
+        is_index = np.zeros(len(catalogue.codes), bool)
+        rows = indexing.at_date(records, parameters)
+    rows = indexing.settle_dates(rows, records, parameters.prediction_day)
+    if parameters.index_date:
+        rows["since"] = rows["prediction_time"]  # no event starts the clock
+    must_end = outcomes_known and not parameters.horizon_ends_with_episode
+    observed = follow_up.observe(rows, records, parameters.coverage_end, must_end=must_end)
+    not_in_view = follow_up.not_in_view(observed, parameters.lookback_days)
+    rows = rows[["patient", *with_flag("prediction_time")]].assign(patient_id=records.patients.index[rows["patient"]])
+    if not outcomes_known:
+        return Predictions(rows, not_in_view, "No index code", "the outcome", matches)
 
-    index = match("index_codes", parameters.index_codes, catalogue, parameters.min_patients, first_of, strict=False)
-    rows = _settle_dates(first_of(index.mask), records, parameters.prediction_day)
-    observed = follow_up.observe(rows, records, parameters.coverage_end)
-
-    def label_by(mask: np.ndarray) -> pd.DataFrame:
+    def label_by(mask: np.ndarray) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         found = catalogue.occurrences(mask)
-        return follow_up.label(observed, catalogue.spans(found[found["time_origin"] != BORROWED]), *spans)
+        outcomes = catalogue.spans(found[found["time_origin"] != BORROWED])
+        labels, left_out = follow_up.label(observed, outcomes.assign(is_index=is_index[outcomes["number"]]), parameters)
+        return labels, not_in_view | left_out
 
     def effect(mask: np.ndarray) -> pd.DataFrame:
-        labels = label_by(mask)
-        return labels.loc[labels["left_out"].isna(), ["label"]]
+        labels, left_out = label_by(mask)
+        return labels.loc[~pd.DataFrame(left_out).any(axis=1), ["label"]]
 
-    outcome = match("outcome_codes", parameters.outcome_codes, catalogue, parameters.min_patients, effect, strict=True)
-    undated = int((catalogue.occurrences(outcome.mask)["time_origin"] == BORROWED).sum())
+    codes = parameters.outcome_codes
+    assert codes
+    matches["outcome"] = match("outcome_codes", codes, catalogue, parameters.min_patients, effect, strict=True)
+    labels, left_out = label_by(matches["outcome"].mask)
+    undated = int((catalogue.occurrences(matches["outcome"].mask)["time_origin"] == BORROWED).sum())
     cautions = [Caution("Outcome codes with a blank time, which do not count as outcomes", undated)] if undated else []
-    rows = rows.assign(patient_id=records.patients.index[rows["patient"]]).join(label_by(outcome.mask))
-    name = parameters.outcome_codes.name or "the outcome"
-    return Predictions(rows, "No index code", name, {"index": index, "outcome": outcome}, cautions)
+    return Predictions(rows.join(labels), left_out, "No index code", codes.name or "the outcome", matches, cautions)
 
 
 def from_labels(catalogue: Catalogue, parameters: Parameters) -> Predictions:
     """The predictions of a label file, or else those that the source brings."""
     records = catalogue.records
-    refuse_unused(
-        parameters.given("gap_days", "horizon_days", "coverage_end"), "the labels already say who has the outcome"
-    )
+    refuse_unused(parameters.given(*INDEX_RULES, *FOLLOW_UP), "the labels already say who has the outcome")
     if parameters.labels:
         labels, set_aside = readers.read_labels(parameters.labels, records.options, records)
     else:
@@ -76,10 +89,16 @@ def from_labels(catalogue: Catalogue, parameters: Parameters) -> Predictions:
     assert labels is not None
     _check_times(labels, records, parameters)
     rows = labels.assign(patient=records.patients.index.get_indexer(labels["patient_id"]))
-    rows = _settle_dates(rows, records, parameters.prediction_day)
+    if rows["source_episode_id"].notna().any():
+        episodes = records.episodes.astype("str").reset_index(names="episode").dropna()
+        rows = rows.merge(episodes, how="left").fillna({"episode": -1})
+    else:
+        rows = rows.drop(columns="source_episode_id")
+    rows = indexing.settle_dates(rows, records, parameters.prediction_day)
     dead_by = last_moment(records.patients, "death").reindex(rows["patient_id"]).to_numpy()
-    left_out = rows["left_out"].mask(dead_by < rows["prediction_time"], "Died before the prediction time")
-    rows["left_out"] = left_out.mask(left_out.isna() & rows["label"].isna(), "No label").astype("category")
+    why = rows.pop("left_out")
+    left_out = {reason: why == reason for reason in sorted(set(why.dropna()))}
+    left_out |= {"Died before the prediction time": rows["prediction_time"] > dead_by, "No label": rows["label"].isna()}
 
     matches = {}
     name = "the outcome" if parameters.labels else records.source.outcome
@@ -87,7 +106,7 @@ def from_labels(catalogue: Catalogue, parameters: Parameters) -> Predictions:
         # These only keep codes out of the features, so the widest reading is the safe one.
         matches["outcome"] = match("outcome_codes", codes, catalogue, parameters.min_patients, None, strict=True)
         name = codes.name or name
-    return Predictions(rows, "Not in the labels", name, matches, set_aside=set_aside)
+    return Predictions(rows, left_out, "Not in the labels", name, matches, set_aside=set_aside)
 
 
 def _check_times(labels: pd.DataFrame, records: Records, parameters: Parameters) -> None:
@@ -100,26 +119,13 @@ def _check_times(labels: pd.DataFrame, records: Records, parameters: Parameters)
             )
         return
     refuse_unused(parameters.given("lookback_days", "prediction_day"), "the labels have no prediction time")
+    if labels["source_episode_id"].notna().any():
+        return
     episodes = records.events.groupby("patient_id", observed=True)["episode_id"].nunique()
     if not is_timed and (several := (episodes[episodes.index.isin(labels["patient_id"])] > 1).sum()):
         raise DataError(
             f"{several:,} labelled patients have several episodes, and nothing says which came before the label: a "
-            "later stay would be a feature. Give the events a `time` and the labels a `prediction_time` or, if "
-            'every episode is known at the prediction, set `columns: {episode_id: ""}`.'
+            "later stay would be a feature. Give the events a `time` and the labels a `prediction_time`; or give a "
+            "table with one row a stay its `label`; or, if every episode is known at the prediction, "
+            'set `columns: {episode_id: ""}`.'
         )
-
-
-def _settle_dates(rows: pd.DataFrame, records: Records, prediction_day: str | None) -> pd.DataFrame:
-    """Move predictions that are dates to the end of their day, if the study says so."""
-    if prediction_day == "end":
-        return rows.assign(prediction_time=last_moment(rows, "prediction_time"), prediction_time_is_date=False)
-    if prediction_day is None and rows["prediction_time_is_date"].any():
-        coded = records.events[records.events["time_origin"] == DISCHARGE]
-        discharges = pd.MultiIndex.from_arrays([coded["patient_id"].array.codes, coded["time"].dt.normalize()])
-        at_discharge = pd.MultiIndex.from_frame(rows[["patient", "prediction_time"]]).isin(discharges)
-        if (at_discharge & rows["prediction_time_is_date"]).mean() > 0.5:
-            raise DataError(
-                "Most prediction times are the date of a discharge, without a time of day. Set `prediction_day`: with "
-                "`end`, that day's events and the codes of the discharge are features; with `start`, they are not."
-            )
-    return rows

@@ -6,60 +6,72 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ehr_ensembles.cohorts import eligibility
 from ehr_ensembles.cohorts.catalogue import Catalogue, check_types, shown_codes
 from ehr_ensembles.cohorts.censoring import censoring_weights
 from ehr_ensembles.cohorts.code_sets import Match, match
 from ehr_ensembles.cohorts.cohort import Cohort, Step
 from ehr_ensembles.cohorts.history import history
-from ehr_ensembles.cohorts.labelling import from_index_codes, from_labels
-from ehr_ensembles.data.cautions import age_at
+from ehr_ensembles.cohorts.labelling import from_index, from_labels
+from ehr_ensembles.cohorts.more_features import with_age_and_sex, with_parents
 from ehr_ensembles.data.records import WORD, Caution, Records
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings import Parameters
+from ehr_ensembles.settings.prediction import DEMOGRAPHIC
 
 NO_EVENTS = "No events before the prediction time"
 LEFT_EARLY = "Left before the outcome was known (others are weighted to stand for them)"
 
 
-def build_cohort(records: Records, parameters: Parameters) -> Cohort:
+def build_cohort(records: Records, parameters: Parameters, outcomes_known: bool = True) -> Cohort:
     """The cohort at its true prevalence, or a `DataError` that says which parameter to change."""
     parameters = parameters.with_defaults(records.source.defaults)
-    _check_complete(records, parameters)
+    has_index = bool(parameters.index_codes or parameters.index_date)
+    _check_complete(records, parameters, has_index, outcomes_known)
     catalogue = Catalogue(records)
-    predictions = (from_index_codes if parameters.index_codes else from_labels)(catalogue, parameters)
-    outcome = predictions.matches["outcome"].mask if parameters.outcome_codes else np.zeros(len(catalogue.codes), bool)
-    is_feature = _of_feature_types(records, parameters) & ~catalogue.of_events(catalogue.with_twins(outcome))
-    if parameters.index_codes:
-        is_feature &= ~catalogue.of_events(predictions.matches["index"].mask)
+    predictions = from_index(catalogue, parameters, outcomes_known) if has_index else from_labels(catalogue, parameters)
+    matches = dict(predictions.matches)
+    same_stamp = records.standard == "MEDS" and not has_index
 
-    rows = predictions.rows
-    eligible = rows[rows["left_out"].isna() & (rows["patient"] >= 0)]
-    is_meds = records.standard == "MEDS" and not parameters.index_codes
-    counts = history(catalogue, eligible, parameters.lookback_days, same_stamp=is_meds)
+    rows = eligibility.with_demographics(predictions.rows, records.patients)
+    left_out = eligibility.by_age(rows["whole_years"], parameters.min_age, parameters.max_age)
+    if parameters.exclude_codes:
+        left_out["Has an excluding code"], matches["exclude"] = eligibility.by_codes(
+            rows, catalogue, parameters.exclude_codes, parameters.min_patients, same_stamp
+        )
+    left_out |= predictions.left_out
+    eligible = rows[~pd.DataFrame(left_out).any(axis=1) & (rows["patient"] >= 0)]
+    counts = history(catalogue, eligible, parameters.lookback_days, same_stamp=same_stamp)
+
+    outcome = matches["outcome"].mask if "outcome" in matches else np.zeros(len(catalogue.codes), bool)
+    is_feature = _feature_codes(catalogue, parameters, outcome, matches.get("index"))
     n_events = pd.Series(counts @ is_feature.astype(np.float32), eligible.index).reindex(rows.index, fill_value=0)
-    exclusions = {reason: rows["left_out"] == reason for reason in rows["left_out"].cat.categories}
-    exclusions |= {NO_EVENTS: n_events == 0, LEFT_EARLY: rows["label"].isna()}
-    flow = _flow(rows["patient_id"], exclusions, records.patients.index, predictions.absent)
+    left_out[NO_EVENTS] = n_events == 0
+    rows = rows.assign(n_events=n_events.astype(np.int64))[n_events > 0]
+    if outcomes_known:
+        left_out[LEFT_EARLY] = predictions.rows["label"].isna()
+        rows = rows.assign(weight=_weights(rows)).dropna(subset="label").astype({"label": bool})
+    else:
+        rows = rows.assign(label=pd.Series(pd.NA, rows.index, "boolean"), weight=1.0)
+    flow = _flow(predictions.rows["patient_id"], left_out, records.patients.index, predictions.absent)
 
-    rows = _with_demographics(rows.assign(n_events=n_events.astype(np.int64))[n_events > 0], records.patients)
-    rows["weight"] = _weights(rows)
-    rows = rows[rows["label"].notna()].astype({"label": bool})
     counts = counts[eligible.index.get_indexer(rows.index)]
     subgroups, subgroup_matches = _subgroups(catalogue, counts, parameters)
     codes = shown_codes(records.codes, parameters.min_patients)
     codes["is_relative"] = catalogue.of_events(catalogue.relatives(outcome))
     codes = codes[is_feature].reset_index(drop=True)
-    counts = counts[:, is_feature]
+    counts, codes = with_parents(counts[:, is_feature], codes, parameters.parent_codes, records.options)
+    counts, codes = with_age_and_sex(counts, codes, rows, parameters.demographics)
     first = ["patient_id", "prediction_time", "label", "weight"]
     cohort = Cohort(
-        rows=rows[[*first, *rows.columns.drop([*first, "left_out", "followed"], errors="ignore")]],
+        rows=rows[[*first, *rows.columns.drop([*first, "followed", "whole_years", "episode"], errors="ignore")]],
         counts=counts,
         codes=codes,
         all_counts=counts,
         all_codes=codes,
         subgroups=subgroups,
         flow=flow,
-        matches=[*predictions.matches.values(), *subgroup_matches],
+        matches=[*matches.values(), *subgroup_matches],
         cautions=[],
         set_aside=records.set_aside + predictions.set_aside,
         outcome=predictions.outcome,
@@ -68,24 +80,36 @@ def build_cohort(records: Records, parameters: Parameters) -> Cohort:
     return replace(cohort, cautions=[*records.cautions, *predictions.cautions, *_cautions(cohort, records)])
 
 
-def _check_complete(records: Records, parameters: Parameters) -> None:
-    needed = ("index_codes", "outcome_codes", "lookback_days", "horizon_days")
-    missing = [f"`{name}`" for name in needed if getattr(parameters, name) is None]
-    has_labels = parameters.labels or (records.labels is not None and not parameters.index_codes)
-    if missing and not has_labels:
+def _check_complete(records: Records, parameters: Parameters, has_index: bool, outcomes_known: bool) -> None:
+    if parameters.labels or (records.labels is not None and not has_index):
+        return
+    needs = {"`index_codes` or `index_date`": has_index}
+    if outcomes_known:
+        needs["`outcome_codes`"] = bool(parameters.outcome_codes)
+        needs["`horizon_days`"] = bool(parameters.horizon_days or parameters.horizon_ends_with_episode)
+    if missing := [name for name, is_given in needs.items() if not is_given]:
         raise DataError(
             f"Part II needs an outcome. Set `labels` to a label file, or set {', '.join(missing)}; "
             "or build part I alone with --only part1."
         )
 
 
-def _of_feature_types(records: Records, parameters: Parameters) -> np.ndarray:
+def _feature_codes(
+    catalogue: Catalogue, parameters: Parameters, outcome: np.ndarray, index: Match | None
+) -> np.ndarray:
+    """A mask of `Records.codes`: those of the feature types, less the outcome's and a first index event's."""
+    records = catalogue.records
     types = parameters.feature_types or [name for name in records.codes["type"].unique() if name != WORD]
     check_types("feature_types", types, records)
-    check_types("early_types", parameters.early_types or [], records)
-    if stray := set(parameters.early_types or []) - set(types):
-        raise DataError(f"early_types: {min(stray)!r} is not among the `feature_types`. Add it there, or leave it out.")
-    return records.codes["type"].isin(types).to_numpy()
+    early = [name for name in parameters.early_types or [] if name != DEMOGRAPHIC or not parameters.demographics]
+    for name, wanted in (("early_types", early), ("parent_codes", list(parameters.parent_codes))):
+        check_types(name, wanted, records)
+        if stray := set(wanted) - set(types):
+            raise DataError(f"{name}: {min(stray)!r} is not among the `feature_types`. Add it there, or leave it out.")
+    never = catalogue.with_twins(outcome)
+    if index and parameters.index_events == "first":
+        never = never | index.mask
+    return records.codes["type"].isin(types).to_numpy() & ~catalogue.of_events(never)
 
 
 def _flow(patients: pd.Series, exclusions: dict[str, pd.Series], in_source: pd.Index, absent: str) -> list[Step]:
@@ -97,17 +121,6 @@ def _flow(patients: pd.Series, exclusions: dict[str, pd.Series], in_source: pd.I
         flow.append(Step(reason, patients.nunique() - remaining.nunique(), len(patients) - len(remaining)))
         patients = remaining
     return [step for step in flow if step.n_patients or step.n_predictions]
-
-
-def _with_demographics(rows: pd.DataFrame, patients: pd.DataFrame) -> pd.DataFrame:
-    person = patients.iloc[rows["patient"]].set_axis(rows.index)
-    return rows.assign(
-        age=person["age"].fillna(age_at(rows["prediction_time"], person["birth"])),
-        sex=person["sex"],
-        year=person["year"].fillna(rows["prediction_time"].dt.year),
-        split=person["split"],
-        group=person["group"],
-    )
 
 
 def _weights(rows: pd.DataFrame) -> pd.Series | float:
@@ -150,7 +163,7 @@ def _cautions(cohort: Cohort, records: Records) -> list[Caution]:
     }
     counts = {text: rows["patient"].where(pd.Series(mask, rows.index)).nunique() for text, mask in concerned.items()}
     cautions = [Caution(text, count) for text, count in counts.items() if count]
-    for name, members in cohort.subgroups.items():
+    for name, members in cohort.subgroups.items() if rows["label"].notna().all() else ():
         if not (cohort.has_enough(members.to_numpy()) and cohort.has_enough(~members.to_numpy())):
             cautions.append(Caution(f"The subgroup {name} is too small, or too nearly everyone, to be scored"))
     return cautions

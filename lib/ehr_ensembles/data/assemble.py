@@ -17,7 +17,7 @@ NO_NAME = pd.Index([""], dtype="str")
 TEXT_COLUMNS = ("patient_id", "type", "code", "vocabulary", "episode_id")
 PATIENT_COLUMNS = {"birth": TIME, "death": TIME, "sex": "str", "age": "float64", "year": "float64", "split": "str"}
 SPAN_COLUMNS = {"patient_id": "str", "start": TIME, "end": TIME}
-OUTCOME_COLUMNS = {"patient_id": "str", "time": TIME, "code": "str", "type": "str", "vocabulary": "str"}
+OUTCOME_COLUMNS = {"patient_id": "str", "time": TIME, "code": "str", "type": "str", "vocabulary": "str", "end": TIME}
 # Large tables are worked on in steps: it is faster, and needs no full-length scratch arrays.
 ROWS_PER_STEP = 2**16
 
@@ -53,9 +53,10 @@ def assemble(
         everyone = table["patient_id"].cat.categories.union(pd.Index(without_events, dtype="str"))
         table["patient_id"] = table["patient_id"].cat.set_categories(everyone)
     codes = _name_codes(table)
-    table = _order(table, episode_gap_days)
+    table, episodes = _order(table, episode_gap_days)
     return Records(
         events=table,
+        episodes=episodes,
         codes=with_descriptions(codes, dictionary),
         patients=_patient_table(patients, table["patient_id"].cat.categories),
         coverage=_conform(coverage, SPAN_COLUMNS)[list(SPAN_COLUMNS)],
@@ -69,7 +70,13 @@ def assemble(
 
 def conform_labels(labels: pd.DataFrame) -> pd.DataFrame:
     """Labels with the columns and order of `Records.labels`."""
-    columns = {"patient_id": "str", "prediction_time": TIME, "label": "boolean", "left_out": "str"}
+    columns = {
+        "patient_id": "str",
+        "prediction_time": TIME,
+        "label": "boolean",
+        "left_out": "str",
+        "source_episode_id": "str",
+    }
     return _conform(labels, columns)
 
 
@@ -135,8 +142,8 @@ def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
     return codes.drop_duplicates(["type", "code"]).sort_values(["type", "code"], ignore_index=True)
 
 
-def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
-    """Sort by episode, type, time, then code or sentence. `table` is emptied, to free its memory."""
+def _order(table: pd.DataFrame, gap_days: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The events by episode, type, time, then code or sentence; and the episodes. It empties `table`, for memory."""
     patient, kind, code, given = (table[name].array.codes for name in ("patient_id", "type", "code", "episode_id"))
     time = table["time"].to_numpy().view(np.int64)
     sentence = table["sentence"].to_numpy()
@@ -156,11 +163,13 @@ def _order(table: pd.DataFrame, gap_days: float) -> pd.DataFrame:
         episodes[first:last] = episode[within_step] + episodes_seen
         episodes_seen += episode.max() + 1
     del patient, kind, code, given, time, sentence, timing
+    firsts = order[np.searchsorted(episodes, np.arange(episodes_seen, dtype=np.int32))]
+    ids = {"patient_id": table["patient_id"].array[firsts], "source_episode_id": table["episode_id"].array[firsts]}
     columns = {
         name: episodes if name == "episode_id" else table.pop(name).array.take(order)
         for name in ("patient_id", "type", "code", "episode_id", "time", "sentence", "time_is_date", "time_origin")
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns, copy=False), pd.DataFrame(ids).rename_axis("episode_id")
 
 
 def _by_patient(patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ehr_ensembles.spellings import spelling
+from ehr_ensembles.spellings import spelling, split_qualifier
 
 UNSTATED = {"type": "", "vocabulary": "", "file": "", "described_in": np.inf}
 KINDS = ["type", "vocabulary"]
@@ -18,9 +18,9 @@ def with_descriptions(codes: pd.DataFrame, dictionary: pd.DataFrame | None) -> p
     given = pd.DataFrame(dictionary).reindex(columns=["code", "description", *UNSTATED])
     given = given.astype(dict.fromkeys(["code", "description", "file", *KINDS], "str")).fillna(UNSTATED).dropna()
     given = given[given["description"] != ""].reset_index(drop=True).reset_index(names="entry")
-    ours = codes.assign(spelling=codes["bare_code"].map(spelling)).reset_index(names="row")
+    ours = codes.assign(spelling=codes["bare_code"].map(_key)).reset_index(names="row")
     pairs = ours.merge(
-        given.assign(spelling=given["code"].map(spelling).astype("str")), on="spelling", suffixes=("", "_given")
+        given.assign(spelling=given["code"].map(_key).astype("str")), on="spelling", suffixes=("", "_given")
     )
 
     fits_type = (pairs["type_given"] == "") | (pairs["type_given"] == pairs["type"])
@@ -38,6 +38,10 @@ def with_descriptions(codes: pd.DataFrame, dictionary: pd.DataFrame | None) -> p
     ranked = ranked.sort_values(["respelt", "described_in", "description"], ascending=[True, False, True])
     best = ranked.drop_duplicates("row").set_index("row").reindex(codes.index)
     return codes.assign(description=best["description"].fillna(""), described_in=best["described_in"].fillna(0.0))
+
+
+def _key(code: str) -> str:
+    return spelling(split_qualifier(code)[0])
 
 
 def _is_meant_for_type(pairs: pd.DataFrame, codes: pd.DataFrame) -> pd.Series:

@@ -73,6 +73,8 @@ class Records:
         words of one sentence share a number and keep their order). Where one type mixes
         vocabularies, its codes read `VOCABULARY:code`. `time_origin` is `own`, or says why the time is
         the episode's end: the event is coded at `discharge`, or its time was blank and is `borrowed`.
+    episodes
+        Indexed by `episode_id`: the `patient_id`, and the `source_episode_id` where the source names the episode.
     codes
         One row per `type` and `code` of the events, with `vocabulary`, `bare_code` (as written) and
         `description`; unknown values are empty text. `described_in` counts the patients whose rows
@@ -87,10 +89,11 @@ class Records:
         `patient_id`, `start`, `end`: the episodes that the source itself lists.
     outcomes
         `patient_id`, `time`, `type`, `code`, `vocabulary`: events that may define an outcome but are never
-        features.
+        features. A stay has the `end` of its last transfer.
     labels
         `patient_id`, `prediction_time` (NaT: the whole record is known), `label` (nullable boolean) and
-        `left_out` (why there is no label), where the source brings its own outcome.
+        `left_out` (why there is no label), where the source brings its own outcome. A label that belongs to one
+        episode has its `source_episode_id`.
     ancestors
         `ancestor` and `code`, where codes are numbers that do not spell out their own hierarchy.
     standard
@@ -100,6 +103,7 @@ class Records:
     """
 
     events: pd.DataFrame
+    episodes: pd.DataFrame
     codes: pd.DataFrame
     patients: pd.DataFrame
     coverage: pd.DataFrame

@@ -149,13 +149,23 @@ def definition(cohort: Cohort) -> Table:
     """What is predicted, from what, and over which spans of time."""
     p = cohort.parameters
     items = {"Outcome": cohort.outcome}
-    if p.index_codes:
-        items["Prediction time"] = f"first record of {p.index_codes.name or 'an index code'}"
-        items["Horizon"] = f"{p.horizon_days:g} days, opening {p.gap_days:g} days after the prediction time"
+    if p.index_codes or p.index_date:
+        when = (
+            f"{p.index_events} record of {p.index_codes.name or 'an index code'}"
+            if p.index_codes
+            else str(p.index_date)
+        )
+        when = f"the end of the stay of the {when}".replace("the every", "every") if p.index_at == "end" else when
+        items["Prediction time"] = f"{p.index_offset_hours:g} hours after {when}" if p.index_offset_hours else when
+        spans = [f"{p.horizon_days:g} days"] if p.horizon_days else []
+        spans += ["until the episode ends"] if p.horizon_ends_with_episode else []
+        items["Horizon"] = f"{' or '.join(spans)}, opening {p.gap_days:g} days after the prediction time"
     elif cohort.rows["prediction_time"].notna().any():
         items["Prediction time"] = "as the labels give it"
     else:
-        items["Prediction time"] = "the end of the record"
+        items["Prediction time"] = (
+            "the end of the episode" if "source_episode_id" in cohort.rows else "the end of the record"
+        )
     items["Look-back"] = f"{p.lookback_days:g} day{'s' * (p.lookback_days != 1)}" if p.lookback_days else "all history"
     items["Features"] = f"counts of {len(cohort.codes):,} codes"
     return Table(pd.DataFrame(items.items(), columns=["item", "definition"]), labels=["item", "definition"])

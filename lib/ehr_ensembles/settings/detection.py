@@ -4,9 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ehr_ensembles.settings.code_sets import NamedSets, Sizes, Types
+from ehr_ensembles.settings.code_sets import NamedSets, OtherSource, Sizes, Types
 from ehr_ensembles.settings.reading import Settings
-from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 DETECTION_STUDY = ("targets", "event_types")
 """Those that mean something for one source only."""
@@ -31,16 +30,14 @@ class DetectionSettings(Settings):
     folds: int = Field(10, ge=2, le=11, description="Cross-validation folds of a detection task.")
     ablation_trees: int = Field(100, ge=10, description="Trees in each forest of the ablations.")
     ablation_folds: int = Field(5, ge=2, le=11, description="Folds of the ablations.")
-    second_data: str | None = Field(
+    second_data: OtherSource | None = Field(
         None,
-        description="A built-in source on which `better_forests` repeats its comparison. Unset: `eicu` in the "
-        "`paper` profile on its own data, otherwise none.",
+        description="A source on which `better_forests` repeats its comparison, or a mapping of `data`, `params` and "
+        "any parameters for it. Unset: `eicu` in the `paper` profile on its own data, otherwise none.",
     )
 
     @model_validator(mode="after")
     def _can_detect(self) -> Self:
         if len(set(self.windows)) < len(self.windows):
             raise ValueError("windows must differ from each other")
-        if self.second_data not in (None, *BUILT_IN_SOURCES):
-            raise ValueError(f"second_data must be one of {', '.join(BUILT_IN_SOURCES)}")
         return self

@@ -1,18 +1,30 @@
 """All the parameters together, and the profiles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import model_validator
 
+from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.detection import DETECTION_STUDY, DetectionSettings
-from ehr_ensembles.settings.prediction import PREDICTION_STUDY, PredictionSettings
+from ehr_ensembles.settings.prediction import FOLLOW_UP, INDEX_RULES, PREDICTION_STUDY, PredictionSettings
 from ehr_ensembles.settings.reading import PRIVATE_OPTIONS, SOURCE_OPTIONS, ReadOptions
 from ehr_ensembles.settings.run import BUILT_IN_SOURCES, RunSettings
 from ehr_ensembles.settings.validation import validate
 
 STUDY = DETECTION_STUDY + PREDICTION_STUDY
-PRIVATE = PRIVATE_OPTIONS | {"labels", "targets", "index_codes", "outcome_codes", "subgroups", "scheduler"}
+PRIVATE = PRIVATE_OPTIONS | {
+    "labels",
+    "targets",
+    "index_codes",
+    "outcome_codes",
+    "subgroups",
+    "scheduler",
+    "exclude_codes",
+    "parent_codes",
+    "second_data",
+    "validation_data",
+}
 """The parameters that no output states: paths name people and projects, and a code list may hold a rare code."""
 
 
@@ -24,15 +36,50 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
         for name in ("max_task_size", "max_cohort_size"):
             if getattr(self, name) < 2 * self.min_patients:
                 raise ValueError(f"{name} must be at least twice min_patients")
-        if self.labels or self.data not in (None, *BUILT_IN_SOURCES):
+        if self.has_own_records():
             self.check_scheduler()
         return self
 
-    def second_source(self) -> str | None:
-        return self.second_data or ("eicu" if self.profile == "paper" and self.data is None else None)
+    def has_own_records(self) -> bool:
+        others = [other.get("data", "") for other in (self.second_data, self.validation_data) if other]
+        return bool(self.labels) or any(data not in (None, *BUILT_IN_SOURCES) for data in (self.data, *others))
+
+    def second_source(self) -> "Parameters | None":
+        """The parameters for `second_data`, with a study of its own."""
+        default = {"data": "eicu"} if self.profile == "paper" and self.data is None else None
+        stated = self.second_data or default
+        return self._elsewhere("second_data", stated, STUDY) if stated else None
+
+    def validation_site(self) -> "Parameters | None":
+        """The parameters for `validation_data`: the same study, but for what belongs to one site's files."""
+        if not self.validation_data:
+            return None
+        local = ["labels", "coverage_end", "subgroups", "validation_data"]
+        if self.validation_data.keys() & {"labels", "index_codes", "index_date"}:
+            local += ["index_codes", "index_date"]
+        if "labels" in self.validation_data:
+            local += [*INDEX_RULES, *FOLLOW_UP]
+        return self._elsewhere("validation_data", self.validation_data, local)
+
+    def _elsewhere(self, name: str, stated: Mapping[str, Any], local: Sequence[str]) -> "Parameters":
+        if not stated.get("data"):
+            raise DataError(f"{name}: give the source as `data`.")
+        kept = self.model_dump(exclude_unset=True, exclude={*local, *SOURCE_OPTIONS, "second_data"})
+        try:
+            # The threshold protects the whole output, so no other source can lower it.
+            return validate(Parameters, kept | dict(stated) | {"min_patients": self.min_patients})
+        except DataError as error:
+            raise DataError(f"{name}: {error}") from None
 
     def has_code_lists(self) -> bool:
-        sets = [self.index_codes, self.outcome_codes, *(self.targets or {}).values(), *(self.subgroups or {}).values()]
+        sets = [
+            self.index_codes,
+            self.outcome_codes,
+            self.exclude_codes,
+            *self.parent_codes.values(),
+            *(self.targets or {}).values(),
+            *(self.subgroups or {}).values(),
+        ]
         return any(code_set and code_set.file for code_set in sets)
 
     def read_options(self) -> ReadOptions:
@@ -40,7 +87,9 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
 
     def for_other_source(self) -> "Parameters":
         """The same settings, without the study that was defined for the main source."""
-        return validate(Parameters, self.model_dump(exclude_unset=True, exclude={*STUDY, *SOURCE_OPTIONS}))
+        return validate(
+            Parameters, self.model_dump(exclude_unset=True, exclude={*STUDY, *SOURCE_OPTIONS, "second_data"})
+        )
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
         """These parameters, with a source's defaults wherever they are unset."""
@@ -49,6 +98,8 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
             defaults = {
                 name: value for name, value in defaults.items() if not name.endswith(("_codes", "horizon_days"))
             }
+        if self.index_date:
+            defaults = {name: value for name, value in defaults.items() if name != "index_codes"}
         if self.feature_types and "early_types" in defaults:
             defaults = {
                 **defaults,

@@ -17,7 +17,15 @@ FILE_OPTIONS = (
 """Options that also apply to a label file or a code list."""
 PRIVATE_OPTIONS = frozenset(
     {"columns", "placeholders", "sheet", "tables", "outcome_only_types"}
-    | {"episode_table", "dictionary_table", "patient_table", "label_columns", "code_list_column", "code_separator"}
+    | {
+        "episode_table",
+        "dictionary_table",
+        "patient_table",
+        "label_columns",
+        "code_list_column",
+        "code_separator",
+        "where",
+    }
 )
 """Options whose values may hold paths, column names or codes, and so are never recorded."""
 
@@ -82,7 +90,8 @@ class EventColumns(Settings):
     patient_id: Text | None = _column("the patient's id")
     time: Text | None = _column('the date or time of the event; "" says that there is none')
     time_of_day: Text | None = _column("the time of day, where `time` holds only the date")
-    code: Text | None = _column("the code")
+    code: Text | tuple[Text, ...] | None = _column("the code, or a list of such columns")
+    qualifier: Text | None = _column("a word that joins the code, such as high or low")
     type: Text | None = _column("the event's type, such as diagnosis or drug")
     episode_id: Text | None = _column("the id of the care episode")
     vocabulary: Text | None = _column("the code's vocabulary, such as ICD10")
@@ -120,11 +129,31 @@ class LabelColumns(Settings):
     label: Text | None = _column("the label: true or false, 1 or 0, yes or no")
 
 
+class LabelColumn(Settings):
+    """The label of each row of a table. A bare name stands for `{column: name}`."""
+
+    column: Text = Field(description="The column that holds the label.")
+    positive: Texts = Field(default=(), description="The values that are positive. Unset: true, yes or 1.")
+    negative: Texts = Field(default=(), description="The values that are negative. Unset: all other known ones.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_clear(self) -> Self:
+        if set(self.positive) & set(self.negative) or (self.negative and not self.positive):
+            raise ValueError("give the `positive` values, and others as `negative`")
+        return self
+
+
 class TableFile(Settings):
     """A file and how it was saved. A bare file name stands for `{file: name}`."""
 
     file: Path = Field(description="The file, relative to the source's folder unless absolute.")
     sheet: Text | None = Field(default=None, description="The sheet to read, in a workbook with several.")
+    where: dict[str, Texts] = Field(default={}, description="Columns mapped to values: only rows with them are read.")
     encoding: Encoding | None = Field(default=None, description="Replaces `encoding` for this file.")
     date_order: DateOrder | None = Field(default=None, description="Replaces `date_order` for this file.")
     time_format: TimeFormat | None = Field(default=None, description="Replaces `time_format` for this file.")
@@ -152,6 +181,8 @@ class EventTable(TableFile):
     code: Text | None = Field(
         default=None, description="The code of every row, for a file such as a list of admissions."
     )
+    flags: Texts = Field(default=(), description="Columns whose name is a code, and whose value says yes or no.")
+    label: LabelColumn | None = Field(default=None, description="Makes each row a prediction, with this label.")
     code_separator: Text | None = Field(default=None, description="Replaces `code_separator` for this file.")
     coded_at_discharge: bool | None = Field(
         default=None,
@@ -164,9 +195,19 @@ class EventTable(TableFile):
         _check_fixed_or_column(self, "code", "type", "vocabulary")
         if self.code and self.placeholders:
             raise ValueError("`code` gives every row one code, so `placeholders` would be ignored; keep one")
+        if self.flags and (self.code or self.columns.code):
+            raise ValueError("`flags` are the codes, so another code would be ignored; list the file again for it")
         if self.columns.end and not self.outcomes_only:
             raise ValueError("`columns: end` is only for a table with `outcomes_only`")
         return self
+
+    def code_columns(self, shared: EventColumns) -> tuple[str, ...]:
+        """The columns of codes, where this table or all tables have a list of them."""
+        stated = shared.code if self.columns.code is None else self.columns.code
+        return stated if isinstance(stated, tuple) and not (self.code or self.flags) else ()
+
+    def is_wide(self, shared: EventColumns) -> bool:
+        return bool(self.code_columns(shared) or self.flags or self.label)
 
 
 class EpisodeTable(TableFile):
@@ -217,6 +258,7 @@ class ReadOptions(Settings):
         default=EventColumns(), description="Column names of the event table, or of all of `tables`."
     )
     sheet: Text | None = Field(default=None, description="The sheet that holds the event table.")
+    where: dict[str, Texts] = Field(default={}, description="Keeps the event table's rows that have these values.")
     placeholders: Texts = Field(default=(), description="Codes that stand for no event, in any file.")
     code_separator: Text | None = Field(
         default=None, description='What parts several codes in one cell, such as ","; "" says that a cell is one code.'
@@ -249,6 +291,12 @@ class ReadOptions(Settings):
     max_rows: int | None = Field(
         default=None, gt=0, description="The most rows to accept, over all files. Unset: what fits in memory."
     )
+
+    @model_validator(mode="after")
+    def _has_one_label(self) -> Self:
+        if sum(bool(table.label) for table in self.tables) > 1:
+            raise ValueError("only one of `tables` can have a `label`")
+        return self
 
 
 SOURCE_OPTIONS = tuple(name for name in ReadOptions.model_fields if name not in SIMULATOR_OPTIONS)

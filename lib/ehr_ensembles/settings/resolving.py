@@ -34,8 +34,12 @@ def _anchor(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     for name, value in values.items():
         if name == "labels" or (name == "data" and value not in BUILT_IN_SOURCES):
             values[name] = absolute(value)
-        elif name in ("index_codes", "outcome_codes"):
+        elif name in ("index_codes", "outcome_codes", "exclude_codes"):
             values[name] = anchored(value)
-        elif name in ("targets", "subgroups") and isinstance(value, dict):
+        elif name in ("targets", "subgroups", "parent_codes") and isinstance(value, dict):
             values[name] = {key: anchored(code_set) for key, code_set in value.items()}
+        elif name in ("second_data", "validation_data") and value:
+            other = dict(value) if isinstance(value, dict) else {"data": value}
+            file = Path(absolute(other.pop("params"))) if "params" in other else None
+            values[name] = (_anchor(read_file(file), file.parent) if file else {}) | _anchor(other, folder)
     return values

@@ -242,7 +242,7 @@ def test_records_without_times_or_types(write):
         ("a.csv", "patient_id,time,code,Code\n1,2020-01-01,A,B\n", "'code' and 'Code' could each be"),
         ("a.csv", HEADER + "1,2020-01-01,drug,1.23457E+14\n", "row 2: a spreadsheet has rounded"),
         ("a.csv", HEADER + "0,1,2020-01-01,drug,A\n", "row 2 has more fields"),
-        ("a.csv.gz", CLEAN, "not a whole gzip file"),
+        ("a.csv.gz", CLEAN, "not a whole .gz file"),
         ("a.parquet", CLEAN, "not a Parquet table"),
         ("a.xlsx", CLEAN, "not a readable workbook"),
         ("a.xls", CLEAN, "Save it as CSV"),

@@ -19,7 +19,9 @@ class Batch:
 
     def with_any(self, name: str, values: Sequence[str]) -> "Batch":
         """Only the rows that have one of `values` in a column."""
-        keep = pc.is_in(pc.utf8_trim_whitespace(self.cells[name]), pa.array(values, pa.string()))
+        return self.only(pc.is_in(pc.utf8_trim_whitespace(self.cells[name]), pa.array(values, pa.string())))
+
+    def only(self, keep: pa.Array) -> "Batch":
         cells = {name: column.filter(keep) for name, column in self.cells.items()}
         return replace(self, cells=cells, rows=self.rows[keep.to_numpy(zero_copy_only=False)])
 

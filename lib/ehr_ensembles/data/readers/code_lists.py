@@ -7,9 +7,10 @@ import pandas as pd
 
 from ehr_ensembles.data.readers.delimited import SEPARATORS, open_text, split
 from ehr_ensembles.data.readers.files import check_files
+from ehr_ensembles.data.readers.formats import PARQUET, STATISTICAL, WORKBOOKS
 from ehr_ensembles.data.readers.header import HEADER_WITHIN_ROWS, Column, Wanted, plain
 from ehr_ensembles.data.readers.limits import within_memory
-from ehr_ensembles.data.readers.table import PARQUET, WORKBOOKS, Reading, read_table
+from ehr_ensembles.data.readers.table import Reading, read_table
 from ehr_ensembles.data.readers.texts import ROUNDED_NUMBER, tidy
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.reading import ReadOptions, TableFile
@@ -32,7 +33,7 @@ def _read(path: Path, options: ReadOptions) -> list[str]:
     choices = [Wanted({"code": Column("code", CODE_COLUMNS, required=True)})]
     if options.code_list_column:
         choices.insert(0, Wanted({"code": Column("code", required=True, stated=options.code_list_column)}))
-    if path.suffix.lower() in PARQUET + WORKBOOKS:
+    if path.suffix.lower() in PARQUET + WORKBOOKS + STATISTICAL:
         codes = _from_table(path, choices[0], options)
     else:
         with open_text(path, options.encoding) as text:
@@ -45,6 +46,19 @@ def _read(path: Path, options: ReadOptions) -> list[str]:
     if not codes:
         raise DataError(f"{path.name} holds no codes. Write one code a line.")
     return list(dict.fromkeys(codes))
+
+
+def read_parents(path: Path, options: ReadOptions) -> pd.DataFrame:
+    """The pairs of `code` and `parent` in a mapping file."""
+    columns = {
+        "code": Column("code", CODE_COLUMNS, required=True),
+        "parent": Column("code", ("parent_code", "group"), required=True),
+    }
+    with within_memory(path):
+        table = read_table(Reading(options, path.parent), TableFile(file=Path(path.name)), Wanted(columns))
+    for rows in table.reading.set_aside:
+        raise DataError(f"{path.name}, row {rows.rows[0]} has {rows.cause}. Correct or delete the row.")
+    return table.rows.astype("str").dropna().drop_duplicates()
 
 
 def _from_table(path: Path, wanted: Wanted, options: ReadOptions) -> list[str]:

@@ -1,15 +1,13 @@
 """CSV and TSV files. Arrow parses blocks with one row a line, and the csv module all other blocks."""
 
 import csv
-import gzip
 import re
 import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from io import StringIO
+from io import StringIO, TextIOWrapper
 from itertools import count
 from pathlib import Path
 from typing import TextIO
@@ -21,6 +19,7 @@ import pyarrow.csv
 
 from ehr_ensembles.data.readers.batch import Batch, batch_of, headings_of, joined
 from ehr_ensembles.data.readers.files import skim
+from ehr_ensembles.data.readers.formats import DAMAGED, check_is_text, unpacked
 from ehr_ensembles.data.readers.header import HEADER_WITHIN_ROWS, Wanted
 from ehr_ensembles.data.readers.limits import PER_HELD_BYTE, PER_HELD_LINE, check_fits, free_memory
 from ehr_ensembles.errors import DataError
@@ -46,17 +45,17 @@ def open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
 
 @contextmanager
 def _stream(path: Path, encoding: str) -> Iterator[TextIO]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    check_is_text(path)
     try:
-        with opener(path, "rt", encoding=encoding) as text:
+        with path.open("rb") as file, TextIOWrapper(unpacked(file), encoding) as text:
             yield text
     except UnicodeError as error:
         raise DataError(
             f"{path.name} is not {encoding} text ({error}). Save it as UTF-8, or set `encoding`: "
             "Windows programs often write cp1252 or utf-16."
         ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"{path.name} is not a whole gzip file ({error}). Copy it again.") from None
+    except DAMAGED as error:
+        raise DataError(f"{path.name} is not a whole {path.suffix} file ({error}). Copy it again.") from None
     except csv.Error as error:
         raise DataError(f"{path.name} is not a table ({error}). Save it as CSV.") from None
 

@@ -109,15 +109,21 @@ def date_by_episode(table: Table, stays: pd.DataFrame) -> None:
 
 
 def set_transfers_aside(outcomes: Table, stays: pd.DataFrame | None) -> None:
-    """A stay that continues or lies inside another of its code is no new outcome."""
+    """A stay that continues or lies inside another of its code is no new outcome. The first takes the last's `end`."""
     rows = outcomes.rows
     by = list(rows.filter(["patient_id", "code"]))
     spans = rows[by].astype("str").assign(start=rows["time"])
     if "end" in rows:
-        spans["reach"] = last_moment(rows.assign(end=real_times(rows["end"])), "end")
+        spans[with_flag("end")] = rows[with_flag("end")].assign(end=real_times(rows["end"]))
     elif stays is not None:
-        ends = last_moment(stays, "end").groupby([stays["patient_id"], stays["start"]]).max()
-        spans["reach"] = ends.reindex(pd.MultiIndex.from_frame(spans[["patient_id", "start"]])).to_numpy()
-    spans = spans.reset_index(drop=True).dropna().sort_values(["start", "reach"], ascending=[True, False])
-    continues = continues_another(spans, by, spans["reach"]).reindex(range(len(rows)), fill_value=False)
+        longest = stays.sort_values("end").dropna().drop_duplicates(["patient_id", "start"], keep="last")
+        spans = spans.merge(longest[["patient_id", "start", *with_flag("end")]], how="left")
+    spans = spans.reset_index(drop=True).dropna()
+    spans = spans.assign(reach=last_moment(spans, "end")).sort_values(["start", "reach"], ascending=[True, False])
+    spans = spans[spans["reach"] >= spans["start"]].sort_values(by, kind="stable")
+    continues = continues_another(spans, by, spans["reach"])
+    last = spans.loc[spans["reach"].groupby((~continues).cumsum()).idxmax(), with_flag("end")]
+    ends = last.set_axis(spans.index[~continues]).reindex(range(len(rows))).set_axis(rows.index)
+    outcomes.rows = rows.assign(end=ends["end"], end_is_date=ends["end_is_date"].eq(True))
+    continues = continues.reindex(range(len(rows)), fill_value=False)
     outcomes.set_aside(continues, "a transfer: a stay that continues another")

@@ -13,6 +13,7 @@ from ehr_ensembles.data.readers.parts import NO_DATE, Parts
 from ehr_ensembles.data.readers.table import Table, read_table
 from ehr_ensembles.data.readers.texts import keywords, tidy
 from ehr_ensembles.data.readers.times import real_times
+from ehr_ensembles.data.readers.wide import labels_of, one_code_a_row, with_wide_columns
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.reading import EventTable
 
@@ -26,6 +27,7 @@ COLUMNS = {
     "type": replace(TYPE, hint="^(domain|(event)?(category|kind)|recordtype)(id)?$"),
     "episode_id": EPISODE_ID,
     "vocabulary": VOCABULARY,
+    "qualifier": Column("name"),
     "description": Column("prose"),
     "text": Column("note", ("note_text",)),
     "end": Column("time", ("end_date", "end_time", "discharged", "discharge_date", "discharge_time", "disch_time")),
@@ -36,33 +38,48 @@ SEVERAL_CODES = rf"{CODE}(?:[\s,;|]+{CODE})+[,;|]?"
 
 def read_event_table(parts: Parts, saved: EventTable, option: str) -> Table:
     options = parts.reading.options
-    fixed = {"type": saved.type, "vocabulary": saved.vocabulary, "code": saved.code}
-    fixed = {name: value for name, value in fixed.items() if value}
+    fixed = {name: getattr(saved, name) for name in saved.given("type", "vocabulary", "code")}
     wanted = Wanted(COLUMNS, option).named(options.columns, saved.columns).without(*fixed)
     if not saved.outcomes_only:
         wanted = wanted.without("end")
-    table = read_table(parts.reading, saved, wanted, exact_times=False)
-    if "code" in table.rows:
-        _split_codes(table, options.code_separator if saved.code_separator is None else saved.code_separator)
-    elif saved.code and "time" in table.rows:
+    elif saved.code and not saved.columns.type:
+        wanted = wanted.without("type")
+    listed = saved.code_columns(options.columns)
+    table = read_table(parts.reading, saved, with_wide_columns(wanted, listed, saved), exact_times=False)
+    for name, value in fixed.items():
+        table.rows[name] = constant(value, table.rows.index)
+    same_file = [other for other in (saved, *options.tables) if other.file.name == saved.file.name]
+    if "episode_id" not in table.rows and any(other.is_wide(options.columns) for other in same_file):
+        table.rows["episode_id"] = pd.Categorical(f"{table.file}, row " + table.rows.index.astype("str"))
+    _check_columns(table, wanted, has_codes=bool(listed or saved.flags or saved.label))
+    if saved.label:
+        parts.labels = labels_of(table, saved.label)
+    if saved.code and "time" in table.rows:
         # In a column such as the date of death, a blank says that nothing happened.
         table.set_aside(real_times(table.rows["time"]).isna(), NO_DATE)
     if saved.coded_at_discharge is not None:
         table.rows["at_discharge"] = pd.Series(saved.coded_at_discharge, table.rows.index, "boolean")
-    for name, value in fixed.items():
-        table.rows[name] = constant(value, table.rows.index)
-    if "code" not in table.rows and "text" not in table.rows:
+
+    separator = options.code_separator if saved.code_separator is None else saved.code_separator
+    is_long = "code" in table.rows or "text" in table.rows
+    for long in [*one_code_a_row(table, saved.placeholders + options.placeholders), *[table] * is_long]:
+        if "code" in long.rows and not (saved.code or saved.flags):
+            _split_codes(long, separator)
+        add_events(parts, long, saved.placeholders, outcomes_only=saved.outcomes_only)
+    return table
+
+
+def _check_columns(table: Table, wanted: Wanted, has_codes: bool) -> None:
+    if not has_codes and "code" not in table.rows and "text" not in table.rows:
         raise DataError(
-            f"{table.file} has no column 'code', nor 'text' for notes. Name one with `{option}: "
+            f"{table.file} has no column 'code', nor 'text' for notes. Name one with `{wanted.option}: "
             "{code: NAME}`, or give all its rows one `code` under `tables`."
         )
     if "time" in wanted.columns and "time" not in table.rows and "episode_id" not in table.rows:
         raise DataError(
-            f"{table.file} has no column 'time'. Name it with `{option}: {{time: NAME}}`, or give the name "
+            f"{table.file} has no column 'time'. Name it with `{wanted.option}: {{time: NAME}}`, or give the name "
             '"" if the records have no times.'
         )
-    add_events(parts, table, saved.placeholders, outcomes_only=saved.outcomes_only)
-    return table
 
 
 def _split_codes(table: Table, separator: str | None) -> None:
@@ -105,6 +122,8 @@ def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *
         table.take(is_note & table.rows["code"].isna())
     table.set_aside(table.rows["code"].isna(), "no code")
     table.set_aside(table.rows["code"].isin(placeholders), "a placeholder code")
+    if "qualifier" in table.rows:
+        table.rows["code"] = _qualified(table.rows["code"], recoded(table.rows.pop("qualifier"), keywords))
     outcomes = table.take(table.rows["is_outcome"])
     outcomes.rows["type"] = recoded(outcomes.rows["type"], lambda types: types.mask(types == UNTYPED))
     parts.outcomes.append(outcomes)
@@ -114,6 +133,14 @@ def add_events(parts: Parts, table: Table, placeholders: tuple[str, ...] = (), *
         parts.dictionary.append(descriptions_in(table.rows))
         del table.rows["description"]
     parts.events.append(table)
+
+
+def _qualified(codes: pd.Series, qualifiers: pd.Series) -> pd.Categorical:
+    """Each code with its qualifier, as in `K [high]`."""
+    endings = ["", *(f" [{qualifier}]" for qualifier in qualifiers.cat.categories)]
+    numbers, pairs = pd.factorize(codes.array.codes.astype(np.int64) * len(endings) + qualifiers.array.codes + 1)
+    names = codes.cat.categories[pairs // len(endings)] + pd.Index(endings, dtype="str")[pairs % len(endings)]
+    return pd.Categorical(names).take(numbers)
 
 
 def descriptions_in(rows: pd.DataFrame) -> pd.DataFrame:

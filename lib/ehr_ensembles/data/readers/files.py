@@ -1,13 +1,11 @@
 """Finding table files, and checking them before they are opened."""
 
-import gzip
 import os
-import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ehr_ensembles.data.readers.formats import DAMAGED, is_table, unpacked
 from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.settings.reading import ReadOptions
 
@@ -35,11 +33,11 @@ def skim(path: Path) -> Iterator[tuple[int, int, float]]:
     """Pass quickly over a text file, giving the lines and unpacked bytes so far, and the share of the file."""
     lines = 0
     # A damaged file is for the reader to refuse.
-    with path.open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
-        unpacked = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
-        while block := unpacked.read(BLOCK_BYTES):
+    with path.open("rb") as file, suppress(*DAMAGED):
+        content = unpacked(file)
+        while block := content.read(BLOCK_BYTES):
             lines += block.count(b"\n") or block.count(b"\r")
-            yield lines, unpacked.tell(), file.tell() / path.stat().st_size
+            yield lines, content.tell(), file.tell() / path.stat().st_size
 
 
 def lines_past(most: int, path: Path) -> int | None:
@@ -59,7 +57,3 @@ def tables_under(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if is_table(path) and not any(part[0] in "._" for part in path.relative_to(folder).parts)
     )
-
-
-def is_table(path: Path) -> bool:
-    return path.is_file() and bool(re.search(r"\.((csv|tsv|txt)(\.gz)?|parquet|pq|xlsx)$", path.name.lower()))

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from ehr_ensembles.errors import DataError, did_you_mean
 
 HEADER_WITHIN_ROWS = 100
-Kind = Literal["id", "code", "verbatim", "name", "time", "moment", "clock", "birth", "prose", "note"]
+Kind = Literal["id", "code", "verbatim", "name", "time", "moment", "clock", "birth", "prose", "note", "filter"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Wanted:
 
     def named(self, *choices: BaseModel) -> "Wanted":
         """With the user's column names; a later choice wins, and an empty name drops the column."""
-        names = {field: name for choice in choices for field, name in choice if name is not None}
+        names = {field: name for choice in choices for field, name in choice if isinstance(name, str)}
         columns = {}
         for field, column in self.columns.items():
             if field not in names:
@@ -78,6 +78,7 @@ class Wanted:
                 name = column.stated or field
                 shown = ", ".join(repr(cell.strip()[:40]) for cell in cells[:30])
                 remedy = f"Name it with {name_it}." if self.option else "Export the table with this column."
+                remedy = "Correct its name." if " " in field else remedy
                 raise DataError(
                     f"{file} has no column {name!r}: its header reads {shown}.{did_you_mean(name, others)} {remedy}"
                 )
@@ -91,7 +92,9 @@ class Wanted:
 
     def _matches(self, cells: Sequence[str]) -> dict[str, list[int]]:
         names = [plain(cell) for cell in cells]
-        claimed = {plain(column.stated) for column in self.columns.values() if column.stated}
+        claimed = {
+            plain(column.stated) for column in self.columns.values() if column.stated and column.kind != "filter"
+        }
 
         def positions(column: Column, accepted: Iterable[str]) -> list[int]:
             free = {plain(name) for name in accepted} - (set() if column.required else claimed)

@@ -83,14 +83,20 @@ def _read_shard(path: Path, reading: Reading) -> tuple[str, pd.DataFrame]:
             _take_earlier_reading(table, path, wanted)
         # Left in, such a row would be predicted from the whole record.
         table.set_aside(real_times(table.rows["prediction_time"]).isna(), "no prediction time")
-    written = table.rows["label"].astype("str")
+    advice = (
+        "Write labels as true and false, 1 and 0, or yes and no; or give a table a `label` with its `positive` values."
+    )
+    label = true_or_false(table.rows["label"].astype("str"), table.file, advice)
+    return table.file, table.rows.astype({"patient_id": "str"}).assign(label=label)
+
+
+def true_or_false(written: pd.Series, file: str, advice: str) -> pd.Series:
     label = keywords(written).map(MEANING).astype("boolean")
     if len(unknown := written[label.isna()].dropna()):
         raise DataError(
-            f"{table.file}, row {unknown.index[0]}: the label {unknown.iloc[0]!r} is neither true nor false. "
-            "Write labels as true and false, 1 and 0, or yes and no."
+            f"{file}, row {unknown.index[0]}: the label {unknown.iloc[0]!r} is neither true nor false. {advice}"
         )
-    return table.file, table.rows.astype({"patient_id": "str"}).assign(label=label)
+    return label
 
 
 def _take_earlier_reading(table: Table, path: Path, wanted: Wanted) -> None:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehr_ensembles.data.readers.files import check_files, is_table
+from ehr_ensembles.data.readers.files import check_files
+from ehr_ensembles.data.readers.formats import is_table
 from ehr_ensembles.data.readers.meds import Meds
 from ehr_ensembles.data.readers.omop import Omop
 from ehr_ensembles.errors import DataError, refuse_unused
@@ -30,7 +31,7 @@ def find_layout(path: Path, options: ReadOptions) -> Layout:
     standard = None
     if not path.is_dir():
         if path.resolve() not in [(folder / table.file).resolve() for table in tables]:
-            tables = (EventTable(file=path, sheet=options.sheet), *tables)
+            tables = (EventTable(file=path, sheet=options.sheet, where=options.where), *tables)
     elif all(table.outcomes_only for table in tables):
         standard = Omop.find(folder) or Meds.find(folder)
         if standard is None:
@@ -47,7 +48,7 @@ def find_layout(path: Path, options: ReadOptions) -> Layout:
     if standard and not tables:
         refuse_unused(options.given("code_separator"), "MEDS and OMOP have one code a row")
     if path.is_dir() or tables == options.tables:
-        refuse_unused(options.given("sheet"), "each of `tables` takes its own `sheet`")
+        refuse_unused(options.given("sheet", "where"), "each of `tables` takes its own")
     beside = (*tables, options.episode_table, *options.dictionary_table, options.patient_table)
     files = (standard.files if standard else []) + [folder / table.file for table in beside if table]
     files = list(dict.fromkeys(files))

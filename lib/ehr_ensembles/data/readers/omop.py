@@ -11,7 +11,8 @@ from ehr_ensembles.data.moments import TIME, with_flag
 from ehr_ensembles.data.readers.categories import constant, first_given, recoded
 from ehr_ensembles.data.readers.episodes import set_transfers_aside
 from ehr_ensembles.data.readers.events import add_events
-from ehr_ensembles.data.readers.files import is_table, tables_under
+from ehr_ensembles.data.readers.files import tables_under
+from ehr_ensembles.data.readers.formats import is_table
 from ehr_ensembles.data.readers.header import Column, Kind, Wanted
 from ehr_ensembles.data.readers.omop_concepts import AT_DISCHARGE, INPATIENT, NOT_READ, SEXES
 from ehr_ensembles.data.readers.parts import Parts
@@ -200,9 +201,9 @@ def _add_admissions(parts: Parts, visits: list[Table], inpatient: list[str]) -> 
     set_transfers_aside(admissions, None)
     named = [table.rows.assign(code="visit:" + table.rows["concept"].fillna("0")) for table in (admissions, others)]
     for outcomes in (*named, admissions.rows.assign(code=ADMISSION)):
-        # Without an end, no visit is taken for the continuation of another a second time.
-        kept = outcomes[["patient_id", "time", "time_is_date", "code"]].assign(end=pd.NaT, end_is_date=False)
-        parts.outcomes.append(Table(others.file, kept, parts.reading))
+        parts.visits.append(
+            Table(others.file, outcomes[["patient_id", "code", *with_flag("time"), *with_flag("end")]], parts.reading)
+        )
     if len(others.rows):
         counts = named[1]["code"].value_counts()
         detail = ", ".join(f"{code} ({count:,})" for code, count in counts.items())
@@ -211,7 +212,7 @@ def _add_admissions(parts: Parts, visits: list[Table], inpatient: list[str]) -> 
 
 
 def _named(name: str, folder: Path) -> list[Path]:
-    pattern = rf"{name}([-_.]?(part[-_]?)?\d+)*(\.[a-z]+){{0,2}}"
+    pattern = rf"{name}([-_.]?(part[-_]?)?\d+)*(\.[a-z][a-z\d]*){{0,2}}"
     found = [path for path in sorted(folder.iterdir()) if re.fullmatch(pattern, path.name.lower())]
     return [path for path in found if path.is_dir() or is_table(path)]
 

@@ -1,6 +1,6 @@
 """Parquet files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -40,16 +40,23 @@ def read_parquet(path: Path, wanted: Wanted) -> Iterator[Batch]:
     rows_read = 0
     with open_parquet(path, read_dictionary=repeated) as file:
         for part in _in_small_parts(file.iter_batches(rows_per_batch, columns=columns)):
-            cells = {}
-            for name, at in positions.items():
-                values = part[header[at]]
-                kind = wanted.columns[name].kind
-                if kind in ("id", "code") and pa.types.is_floating(values.type):
-                    values = _whole_numbers(values, f"{path.name}, column {header[at]!r}")
-                is_time = kind in ("time", "moment", "birth") and pa.types.is_timestamp(values.type)
-                cells[name] = values if is_time else values.cast(pa.large_string()).fill_null("")
-            yield Batch(cells, np.arange(1, len(part) + 1) + rows_read, headings_of(header, positions))
+            yield typed_batch(part, rows_read + 1, header, positions, wanted, path.name)
             rows_read += len(part)
+
+
+def typed_batch(
+    part: pa.RecordBatch, first_row: int, header: Sequence[str], positions: Mapping[str, int], wanted: Wanted, file: str
+) -> Batch:
+    """Columns that have types, as the text and timestamps that the rest of the reader takes."""
+    cells = {}
+    for name, at in positions.items():
+        values = part[header[at]]
+        kind = wanted.columns[name].kind
+        if kind in ("id", "code") and pa.types.is_floating(values.type):
+            values = _whole_numbers(values, f"{file}, column {header[at]!r}")
+        is_time = kind in ("time", "moment", "birth") and pa.types.is_timestamp(values.type)
+        cells[name] = values if is_time else values.cast(pa.large_string()).fill_null("")
+    return Batch(cells, np.arange(len(part)) + first_row, headings_of(header, positions))
 
 
 def _plan(metadata: pq.FileMetaData, columns: list[str], file: str) -> tuple[int, list[str]]:

@@ -27,6 +27,8 @@ class Parts:
     events: list[Table] = field(default_factory=list)
     notes: list[Table] = field(default_factory=list)
     outcomes: list[Table] = field(default_factory=list)
+    visits: list[Table] = field(default_factory=list)
+    """Outcomes whose times and transfers are settled already."""
     episodes: list[pd.DataFrame] = field(default_factory=list)
     dictionary: list[pd.DataFrame] = field(default_factory=list)
     patients: list[pd.DataFrame] = field(default_factory=list)
@@ -50,7 +52,7 @@ class Parts:
             self._settle_times(stays)
             # Someone whose every event is impossible is still a patient of the source, to be accounted for.
             everyone = everyone.union(*(table.rows["patient_id"].unique() for table in self.events + self.notes))
-            set_impossible_aside(self.events + self.notes + self.outcomes, patients)
+            set_impossible_aside(self.events + self.notes + self.outcomes + self.visits, patients)
         self._spell_vocabularies_alike()
         self._check_events(source)
         records = assemble(
@@ -60,7 +62,7 @@ class Parts:
             patients=patients,
             coverage=_stacked(self.coverage),
             stays=stays,
-            outcomes=_stacked([*(table.rows for table in self.outcomes), _deaths(patients)]),
+            outcomes=_stacked([*(table.rows for table in self.outcomes + self.visits), _deaths(patients)]),
             labels=self.labels,
             set_aside=self.reading.set_aside,
             episode_gap_days=options.episode_gap_days,

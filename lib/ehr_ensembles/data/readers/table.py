@@ -13,9 +13,12 @@ import pyarrow as pa
 from ehr_ensembles.data.readers.batch import Batch
 from ehr_ensembles.data.readers.delimited import read_delimited
 from ehr_ensembles.data.readers.files import check_files, lines_past
+from ehr_ensembles.data.readers.formats import PARQUET, STATISTICAL, WORKBOOKS
 from ehr_ensembles.data.readers.header import Wanted
 from ehr_ensembles.data.readers.limits import Budget
 from ehr_ensembles.data.readers.parquet import open_parquet, read_parquet
+from ehr_ensembles.data.readers.selection import Selection
+from ehr_ensembles.data.readers.statistical import read_statistical
 from ehr_ensembles.data.readers.texts import TextColumn
 from ehr_ensembles.data.readers.times import OFFSETS, TimeColumn, check_clocks, with_clock
 from ehr_ensembles.data.readers.workbook import read_workbook
@@ -23,9 +26,6 @@ from ehr_ensembles.data.records import Caution, SetAside
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.reading import ReadOptions, TableFile
 
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm")
-OTHER_FORMATS = (".xls", ".ods", ".zip", ".sas7bdat", ".dta", ".sav", ".rds", ".json", ".feather", ".db")
 ROWS_LISTED = 20
 
 
@@ -75,6 +75,8 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
     options = reading.options
     check_files([path], options)
     file = str(path.relative_to(reading.folder)) if path.is_relative_to(reading.folder) else path.name
+    selection = Selection(saved.where)
+    wanted = selection.added_to(wanted)
     batches = _batches(path, saved, wanted, reading)
     first = next(batches)
     order = saved.date_order or options.date_order
@@ -85,7 +87,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
         kind = wanted.columns[name].kind
         if kind in ("time", "moment", "birth"):
             times[name] = TimeColumn(file, heading, order, pattern, options.time_zone, kind)
-        elif kind != "clock":
+        elif kind not in ("clock", "filter"):
             texts[name] = TextColumn(file, heading, kind)
 
     numbers = []
@@ -93,6 +95,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
     for batch in chain([first], batches):
         reading.rows_read += len(batch.rows)
         _check_rows(reading.rows_read, file, options)
+        batch = selection.apply(batch)
         if wanted.look_up:
             batch = batch.with_any(*wanted.look_up)
         reading.budget.add(batch, wanted.columns, file)
@@ -104,6 +107,9 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
         for name, column in times.items():
             column.add(with_clock(batch.cells[name], batch.cells.get("time_of_day")), batch.rows)
     reading.budget.end_file(file)
+    if saved.where:
+        selection.check_found(file)
+        reading.count(file, "not selected by `where`", np.concatenate(selection.left_out))
     index = pd.Index(np.concatenate(numbers))
     for cause, rows in broken.items():
         if len(index) == 0 and not wanted.look_up:
@@ -143,14 +149,15 @@ def _finish(table: Table, headings: Mapping[str, str], times: dict[str, TimeColu
 
 def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
     suffix = path.suffix.lower()
-    if suffix in OTHER_FORMATS:
-        raise DataError(f"{path.name}: {suffix} files are not read. Save it as CSV, Parquet or .xlsx.")
     if suffix in WORKBOOKS:
         return read_workbook(path, wanted, saved.sheet)
     if saved.sheet is not None:
         raise DataError(f"{path.name} is not a workbook, so it has no sheet {saved.sheet!r}. Leave `sheet` out.")
-    # Of a reference table, only the rows that are looked up take memory.
-    is_held = not wanted.look_up
+    encoding = saved.encoding or reading.options.encoding
+    if suffix in STATISTICAL:
+        return read_statistical(path, wanted, encoding, reading.budget)
+    # Rows that are not looked up or selected take no memory.
+    is_held = not (wanted.look_up or saved.where)
     if suffix in PARQUET:
         with open_parquet(path) as file:
             rows = file.metadata.num_rows
@@ -160,7 +167,7 @@ def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> 
         return read_parquet(path, wanted)
     if is_held and (lines := lines_past(reading.budget.most_rows(), path)):
         reading.budget.expect(lines, path.name)
-    return read_delimited(path, wanted, saved.encoding or reading.options.encoding)
+    return read_delimited(path, wanted, encoding)
 
 
 def _check_rows(count: int, file: str, options: ReadOptions) -> None:

@@ -1,0 +1,97 @@
+"""Features beside the codes as they are: their parents, age bands and sex."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ehr_ensembles.cohorts.counts import count_matrix
+from ehr_ensembles.data import readers
+from ehr_ensembles.errors import DataError
+from ehr_ensembles.settings.prediction import DEMOGRAPHIC, ParentCodes
+from ehr_ensembles.settings.reading import ReadOptions
+from ehr_ensembles.spellings import spelling, split_qualifier
+
+Features = tuple[sparse.csr_array, pd.DataFrame]
+"""Counts, and the table of their columns."""
+OLDEST_BAND = 90
+
+
+def with_parents(
+    counts: sparse.csr_array, codes: pd.DataFrame, rules: Mapping[str, ParentCodes], options: ReadOptions
+) -> Features:
+    """Add a column for each parent, which counts all its children. Its code ends in a star.
+
+    Examples
+    --------
+    >>> codes = pd.DataFrame({"type": "dx", "code": ["I50.0", "I509", "E11"], "vocabulary": "", "is_relative": False})
+    >>> rules = {"dx": ParentCodes(length=3, replace=True)}
+    >>> counts, codes = with_parents(sparse.csr_array([[1.0, 2, 1]]), codes, rules, ReadOptions())
+    >>> dict(zip(codes["code"], counts.toarray()[0].tolist()))
+    {'E11*': 1.0, 'I50*': 3.0}
+    """
+    if not rules:
+        return counts, codes
+    pairs = pd.concat(_parents(codes[codes["type"] == name], name, rule, options) for name, rule in rules.items())
+    families = pairs.groupby(["type", "vocabulary", "parent"])
+    parents = families["is_relative"].any().reset_index().rename(columns={"parent": "code"}).assign(description="")
+    sums = counts @ count_matrix(pairs["child"].to_numpy(), families.ngroup().to_numpy(), (len(codes), len(parents)))
+    kept = np.setdiff1d(codes.index, pairs.loc[pairs["replace"], "child"])
+    return _side_by_side((counts[:, kept], codes.iloc[kept]), (sums, parents))
+
+
+def _parents(codes: pd.DataFrame, name: str, rule: ParentCodes, options: ReadOptions) -> pd.DataFrame:
+    """One row for each `child` and `parent`."""
+    written = codes["code"].astype(object)
+    bare = [code.removeprefix(f"{vocabulary}:") for code, vocabulary in zip(written, codes["vocabulary"], strict=True)]
+    children = codes.assign(
+        child=codes.index,
+        # Where a type mixes vocabularies, a parent stays in its child's.
+        start=[code.removesuffix(part) for code, part in zip(written, bare, strict=True)],
+        spelling=[spelling(split_qualifier(code)[0]) for code in bare],
+        replace=rule.replace,
+    )
+    parts = []
+    for length in rule.length:
+        # In MEDS, a code follows the name of its vocabulary and a slash.
+        parts.append(
+            children.assign(parent=children["spelling"].astype("str").str.extract(rf"^((?:.*/)?.{{1,{length}}})")[0])
+        )
+    if rule.file:
+        mapping = readers.read_parents(rule.file, options)
+        mapped = children.merge(mapping[["parent"]].assign(spelling=mapping["code"].map(spelling)))
+        parts.append(mapped.assign(start="", vocabulary=""))
+    pairs = pd.concat(parts)
+    if pairs.empty:
+        raise DataError(f"parent_codes: no feature of the type {name!r} has a parent. Check the type, and any `file`.")
+    return pairs.assign(parent=pairs["start"] + pairs["parent"] + "*").drop_duplicates(["child", "parent"])
+
+
+def with_age_and_sex(
+    counts: sparse.csr_array, codes: pd.DataFrame, rows: pd.DataFrame, wanted: Sequence[str]
+) -> Features:
+    """Add a column for each ten-year band of `age`, and for each `sex`. An unknown one has none."""
+    decade = (rows["whole_years"] // 10 * 10).clip(upper=OLDEST_BAND)
+    values = {
+        "age": decade.map(
+            lambda first: f"age {first:.0f}" + ("+" if first == OLDEST_BAND else f"-{first + 9:.0f}"), "ignore"
+        ),
+        "sex": rows["sex"],
+    }
+    features = [(counts, codes)]
+    for name in dict.fromkeys(wanted):
+        column, names = pd.factorize(values[name], sort=True)
+        if len(rows) and names.empty:
+            raise DataError(f"demographics: nobody's {name} is known. Give a `patient_table`, or leave it out.")
+        known = np.flatnonzero(column >= 0)
+        more = pd.DataFrame(
+            {"type": DEMOGRAPHIC, "code": names, "description": "", "vocabulary": "", "is_relative": False}
+        )
+        features.append((count_matrix(known, column[known], (len(rows), len(names))), more))
+    return _side_by_side(*features)
+
+
+def _side_by_side(*features: Features) -> Features:
+    counts, codes = zip(*features, strict=True)
+    return sparse.hstack(counts, format="csr").sorted_indices(), pd.concat(codes, ignore_index=True)

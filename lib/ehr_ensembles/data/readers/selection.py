@@ -1,0 +1,59 @@
+"""`where`: the rows of a table that have certain values in certain columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ehr_ensembles.data.readers.batch import Batch
+from ehr_ensembles.data.readers.header import Column, Wanted
+from ehr_ensembles.errors import DataError, did_you_mean
+
+VALUES_REMEMBERED = 1000
+
+
+@dataclass
+class Selection:
+    where: Mapping[str, Sequence[str]]
+    left_out: list[np.ndarray] = field(default_factory=list)
+    """The numbers of the other rows."""
+    _seen: dict[str, set[str]] = field(default_factory=dict)
+
+    def added_to(self, wanted: Wanted) -> Wanted:
+        more = {f"where {name}": Column("filter", required=True, stated=name) for name in self.where}
+        return replace(wanted, columns={**more, **wanted.columns})
+
+    def apply(self, batch: Batch) -> Batch:
+        if not self.where:
+            return batch
+        cells = dict(batch.cells)
+        kept = np.ones(len(batch.rows), bool)
+        for name, values in self.where.items():
+            column = as_plain(cells.pop(f"where {name}"))
+            is_chosen = pc.is_in(column, as_plain(pa.array(values, pa.string())))
+            kept &= is_chosen.to_numpy(zero_copy_only=False)
+            seen = self._seen.setdefault(name, set())
+            seen.update(pc.unique(column.filter(is_chosen) if len(seen) > VALUES_REMEMBERED else column).to_pylist())
+        self.left_out.append(batch.rows[~kept].astype(np.uint32))
+        return replace(batch, cells=cells).only(pa.array(kept))
+
+    def check_found(self, file: str) -> None:
+        """A misspelt value would silently lose its rows."""
+        for name, values in self.where.items():
+            check_values_occur(f"{file}, column {name!r}", values, self._seen[name])
+
+
+def as_plain(values: pa.Array) -> pa.Array:
+    """Without padding, and with 1.0 as 1."""
+    return pc.replace_substring_regex(pc.utf8_trim_whitespace(values.cast(pa.string())), r"^(-?\d+)\.0$", r"\1")
+
+
+def check_values_occur(place: str, values: Sequence[str], present: set[str]) -> None:
+    for value in as_plain(pa.array(values, pa.string())).to_pylist():
+        if value not in present:
+            some = ", ".join(map(repr, sorted(present)[:10]))
+            raise DataError(
+                f"{place}: no row has the value {value!r}.{did_you_mean(value, present) or f' It holds {some}.'}"
+            )
