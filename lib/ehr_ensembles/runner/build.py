@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ehr_ensembles.cohorts.cohort import Cohort
 from ehr_ensembles.cohorts.define import define_cohort, define_tasks
+from ehr_ensembles.cohorts.detection import Tasks
 from ehr_ensembles.compute.parallel import connect
+from ehr_ensembles.data.records import Records
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.runner.contents import NOTEBOOKS
 from ehr_ensembles.runner.execute import execute, private_kernel
@@ -50,21 +53,25 @@ def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> dict[str,
 
     Returns the fingerprint of each one's data.
     """
+    return {name: data_fingerprint(records) for name, records, _ in define_studies(parameters, notebooks)}
+
+
+def define_studies(parameters: Parameters, notebooks: Sequence[str]) -> Iterator[tuple[str, Records, Cohort | Tasks]]:
+    """Each study that the notebooks score, after the name that `run.json` has for its records, and those records."""
     if parameters.scheduler:
         connect(parameters.scheduler).close()
-    fingerprints = {}
     for part in dict.fromkeys(filter(None, map(NOTEBOOKS.get, notebooks))):
         records = load_for(parameters, parameters.source_for(part))
-        fingerprints[str(part)] = data_fingerprint(records)
         if part == "detection":
-            define_tasks(records, parameters)
+            yield part, records, define_tasks(records, parameters)
         else:
             cohort = define_cohort(records, parameters)
             cohort.balanced()
+            yield part, records, cohort
             if "better_panels" in notebooks:
-                cohort.later_years().balanced()
+                later = cohort.later_years()
+                later.balanced()
+                yield part, records, later
     if "better_forests" in notebooks and (second := parameters.second_source()):
         records = load_for(parameters.for_other_source(), second)
-        fingerprints["second"] = data_fingerprint(records)
-        define_tasks(records, parameters.for_other_source())
-    return fingerprints
+        yield "second", records, define_tasks(records, parameters.for_other_source())

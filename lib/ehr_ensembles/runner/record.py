@@ -22,9 +22,12 @@ def recorded_parameters(parameters: Parameters) -> dict[str, Any]:
     recorded = parameters.model_dump(mode="json")
     for name in PRIVATE:
         recorded[name] = WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
-    if parameters.data not in (None, *BUILT_IN_SOURCES):
-        recorded["data"] = WITHHELD
-    return recorded
+    return recorded | {name: WITHHELD for name, value in recorded.items() if is_own_source(name, value)}
+
+
+def is_own_source(name: str, value: Any) -> bool:
+    """Whether a parameter's value is the path of a user's records."""
+    return name in ("data", "second_data") and value not in (None, *BUILT_IN_SOURCES)
 
 
 def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:
