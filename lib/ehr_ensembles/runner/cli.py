@@ -28,22 +28,32 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ehr-ensembles", description="An executable paper on sparse health records.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     made = {}
-    for command in (_build, _describe, _read, _students, _edition, _check_edition, _pair):
+    for command in (_build, _sweep, _describe, _read, _students, _edition, _check_edition, _pair):
         name = command.__name__.strip("_").replace("_", "-")
         made[name] = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         made[name].set_defaults(command=command)
-    build = made["build"]
-    build.add_argument("--profile", choices=list(PROFILES), help="the settings to start from (default: quick)")
-    build.add_argument("--data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+    made["sweep"].add_argument(
+        "--vary",
+        nargs=2,
+        action="append",
+        required=True,
+        metavar=("NAME", "LIST"),
+        help='a parameter, or params, and its values, such as: seed "[0, 1, 2]"',
+    )
     made["describe"].add_argument("data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
-    for sub in (build, made["describe"]):
+    for sub in (made["build"], made["sweep"], made["describe"]):
         sub.add_argument("--params", metavar="FILE.yml", help="a file of parameters")
         sub.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="one parameter")
-    build.add_argument("--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3")
-    build.add_argument("--jobs", metavar="N", help="local processes (default: one per core)")
-    build.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
-    build.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: _build/PROFILE)")
-    for name, folder in (("read", "edition"), ("students", "students"), ("edition", "paper")):
+    for sub in (made["build"], made["sweep"]):
+        sub.add_argument("--profile", choices=list(PROFILES), help="the settings to start from (default: quick)")
+        sub.add_argument("--data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+        sub.add_argument(
+            "--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3"
+        )
+        sub.add_argument("--jobs", metavar="N", help="local processes (default: one per core)")
+        sub.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
+    made["build"].add_argument("--out", type=Path, metavar="DIR", help="where to write (default: _build/PROFILE)")
+    for name, folder in (("sweep", "sweep"), ("read", "edition"), ("students", "students"), ("edition", "paper")):
         made[name].add_argument(
             "--out",
             type=Path,
@@ -54,9 +64,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _parameters(options: argparse.Namespace) -> Parameters:
+def _given(options: argparse.Namespace) -> dict[str, str]:
     flags = {name: getattr(options, name, None) for name in ("params", "profile", "data", "jobs", "scheduler")}
-    return resolve(**dict(options.p) | {name: value for name, value in flags.items() if value is not None})
+    return dict(options.p) | {name: value for name, value in flags.items() if value is not None}
+
+
+def _parameters(options: argparse.Namespace) -> Parameters:
+    return resolve(**_given(options))
 
 
 def _build(options: argparse.Namespace) -> None:
@@ -70,6 +84,20 @@ def _build(options: argparse.Namespace) -> None:
     out = options.out or Path("_build", parameters.profile)
     build(parameters, notebooks, out)
     print(f"The book is at {out / 'html' / 'index.html'}")
+
+
+def _sweep(options: argparse.Namespace) -> int:
+    """Judge the claims in every combination of some parameters' values."""
+    from ehr_ensembles.runner.contents import choose
+    from ehr_ensembles.runner.grid import Grid
+
+    grid = Grid(options.vary, _given(options))
+    notebooks = choose(options.only)
+    from ehr_ensembles.runner.sweep import sweep
+
+    is_complete = sweep(grid, notebooks, options.out)
+    print(f"The page is at {options.out / 'html' / 'index.html'}")
+    return 0 if is_complete else 3
 
 
 def _describe(options: argparse.Namespace) -> None:
