@@ -12,7 +12,7 @@
 # :::
 #
 # :::{warning}
-# These models are illustrations. They have had no external validation and are **not for clinical use**.
+# These models are illustrations. They are **not for clinical use**.
 # :::
 
 # %% tags=["parameters"]
@@ -24,6 +24,7 @@ seed = 0
 later_years_from = None
 early_types = None
 subgroups = None
+validation_data = None  # a second site
 # Where these are None, the profile decides.
 ecnn_epochs = None
 tuning_trials = None
@@ -39,11 +40,13 @@ parameters = chapter.parameters
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ehr_ensembles import (
+    CodeCounter,
     ECNNClassifier,
     PanelModel,
     PatientFolds,
@@ -265,6 +268,7 @@ chapter.table(
 
 # %%
 all_rows = [(balanced(np.arange(len(y))), [])]
+prevalence_here = np.average(y, weights=weights)
 sheets = {}
 for name, columns in choices.items():
     [fitted] = on_training_rows(models[name], cohort, all_rows)
@@ -272,7 +276,7 @@ for name, columns in choices.items():
     codes = cohort.codes.iloc[columns[model.panel_]].assign(
         points=model.coefficients_
     )
-    start = model.intercept_ + logit(np.average(y, weights=weights))
+    start = model.intercept_ + logit(prevalence_here)
     sheets[name] = start, codes.sort_values("points", ascending=False)
 
 # %% tags=["hide-input"]
@@ -300,6 +304,74 @@ to_risk = {"total": "Risk"} | {
 chapter.table(
     pd.DataFrame([to_risk]), "From total points to risk.", labels=list(to_risk)
 )
+
+# %% [markdown]
+# ## A second site
+#
+# Another site has other patients, and other habits of coding. We fit each model to the whole cohort, and give it
+# that site's counts of *our* codes. Its ranking of patients may travel well while its risks do not. To
+# *recalibrate*, we fit a new intercept and slope to its log-odds, on other patients of the site than we test.
+
+
+# %%
+def recalibrate(risk, site):
+    log_odds = logit(risk.clip(1e-6, 1 - 1e-6))[:, None]
+    better = np.empty(len(risk))
+    for train, test in PatientFolds(5, seed).split(risk, site.y, site.groups):
+        line = LogisticRegression(C=100)
+        line.fit(log_odds[train], site.y[train], site.weights[train])
+        better[test] = line.predict_proba(log_odds[test])[:, 1]
+    return better
+
+
+if there := parameters.validation_site():
+    whole_site = define_cohort(chapter.load("prediction", there), there)
+    site = whole_site.rounded()
+    counts = CodeCounter().fit(cohort).transform(site)
+    risks_there = pd.DataFrame()
+    used = {}
+    for name, model in models.items():
+        [fitted] = on_training_rows(model, cohort, all_rows)
+        risk = fitted.predict_proba(counts)[:, 1]
+        risk = clinical.undo_sampling(risk, 0.5, prevalence_here)
+        risks_there[f"{name}, as it is"] = risk
+        risks_there[f"{name}, recalibrated"] = recalibrate(risk, site)
+        used[name] = sheets[name][1].index if name in sheets else cohort.codes.index
+
+# %% tags=["hide-input"]
+if there:
+    chapter.study(whole_site, site, prefix="site_")
+    exists = counts.sum(axis=0) > 0
+    overlap = pd.DataFrame(
+        [(name, len(codes), exists[codes].sum()) for name, codes in used.items()],
+        columns=["model", "codes", "found_there"],
+    )
+    chapter.table(
+        overlap,
+        "How many of each model's codes any patient of the second site has. The others count as absent.",
+        "site_codes",
+        labels="model",
+        scores=["codes", "found_there"],
+    )
+    chapter.table(
+        tables.with_intervals(clinical.performance(site, risks_there)),
+        "At the second site, with 95% intervals. Recalibrating can mend the slope and the number expected, but "
+        "not the ranking.",
+        "site_performance",
+    )
+    points = clinical.curves(site, risks_there)["calibration"]
+    declared = {"labels": "model", "scores": points.columns[1:]}
+    chapter.save("site_calibration", points, **declared)
+    for version in ("as it is", "recalibrated"):
+        shown = points[points["model"].str.endswith(version)]
+        shown = shown.assign(model=shown["model"].str.removesuffix(f", {version}"))
+        chapter.figure(
+            figures.calibration,
+            Table(shown, **declared),
+            caption=f"Calibration at the second site: each model {version}.",
+        )
+else:
+    chapter.say("This run has no second site. The parameter validation_data names one.")
 
 # %% [markdown]
 # ## Take-aways

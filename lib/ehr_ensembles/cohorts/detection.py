@@ -50,6 +50,8 @@ class Task:
         notes, and whether it `is_relative` of the target.
     removed
         The target's codes and their twins, which no feature or space may see.
+    is_eligible
+        For each episode of the corpus, whether it could have been drawn.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Task:
     counts: sparse.csr_array
     codes: pd.DataFrame
     removed: pd.DataFrame
+    is_eligible: np.ndarray
 
     @property
     def y(self) -> np.ndarray:
@@ -254,4 +257,5 @@ def _task(
         counts=counts[:, np.flatnonzero(is_feature)],
         codes=codes.assign(is_relative=is_relative)[is_feature].reset_index(drop=True),
         removed=codes[removed].reset_index(drop=True),
+        is_eligible=eligible,
     )

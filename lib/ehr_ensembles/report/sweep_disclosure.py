@@ -32,9 +32,9 @@ def _rows_of(study: Cohort | Tasks) -> Iterator[pd.DataFrame]:
         return
     counts = study.corpus.counts
     episodes = study.corpus.episodes[["patient_id"]].assign(n_events=counts.sum(axis=1))
-    for found in study.matches:
+    for task, found in zip(study, study.matches, strict=True):
         is_target = found.mask[: counts.shape[1]]
-        yield episodes.assign(label=counts @ is_target.astype(np.float32) > 0)
+        yield episodes.assign(label=counts @ is_target.astype(np.float32) > 0)[task.is_eligible]
 
 
 def small_difference(first: pd.DataFrame, second: pd.DataFrame, min_patients: int) -> int:

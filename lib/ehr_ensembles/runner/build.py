@@ -73,5 +73,10 @@ def define_studies(parameters: Parameters, notebooks: Sequence[str]) -> Iterator
                 later.balanced()
                 yield part, records, later
     if "better_forests" in notebooks and (second := parameters.second_source()):
-        records = load_for(parameters.for_other_source(), second)
-        yield "second", records, define_tasks(records, parameters.for_other_source())
+        records = load_for(second, str(second.data))
+        yield "second", records, define_tasks(records, second)
+    if "clinical_use" in notebooks and (site := parameters.validation_site()):
+        records = load_for(site, str(site.data))
+        cohort = define_cohort(records, site)
+        cohort.rounded()
+        yield "validation", records, cohort

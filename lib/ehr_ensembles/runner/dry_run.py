@@ -22,6 +22,11 @@ def dry_run(parameters: Parameters) -> None:
         cohort = define_cohort(records, parameters)
         print("\n" + about_cohort(cohort, records), flush=True)
         cohort.later_years().balanced()
+        if site := parameters.validation_site():
+            theirs = load_for(site, str(site.data))
+            cohort = define_cohort(theirs, site)
+            print(f"\nTHE SECOND SITE\n\n{describe(theirs)}\n\n{about_cohort(cohort, theirs)}", flush=True)
+            cohort.rounded()
 
     refusals = []
     for part, show, names in (("Part I", detection, DETECTION_STUDY), ("Part II", prediction, PREDICTION_STUDY)):

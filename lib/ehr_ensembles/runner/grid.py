@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ehr_ensembles.errors import DataError, did_you_mean
-from ehr_ensembles.runner.record import is_own_source
+from ehr_ensembles.runner.record import SOURCES, built_in_name
 from ehr_ensembles.settings import Parameters, resolve
 from ehr_ensembles.settings.parameters import PRIVATE
-from ehr_ensembles.settings.resolving import _anchor
+from ehr_ensembles.settings.resolving import anchor_paths
 from ehr_ensembles.settings.yaml_text import parse_value, read_file
 
 Condition = Mapping[str, Any]
@@ -74,7 +74,9 @@ class Grid:
     def _label(self, name: str, value: Any) -> str:
         if value is None:
             return "not given"
-        if is_own_source(name, value):
+        if name in SOURCES:
+            if built_in := built_in_name(value):
+                return built_in
             word = "own"
         elif name in ("params", "labels"):
             word = "file"
@@ -95,7 +97,7 @@ def _values(name: str, text: str) -> list[Any]:
     if name == "params" and not all(isinstance(value, str | None) for value in listed):
         raise DataError('--vary params takes a list of files, such as "[a.yml, b.yml]".')
     # A path gets one spelling, so that it gets one label.
-    values = [_anchor({name: value}, Path.cwd())[name] for value in listed]
+    values = [anchor_paths({name: value}, Path.cwd())[name] for value in listed]
     for value in values:
         if values.count(value) > 1:
             raise DataError(f"--vary {name} lists {_text(value)} twice.")
@@ -103,7 +105,7 @@ def _values(name: str, text: str) -> list[Any]:
 
 
 def _file_values(path: str | None) -> dict[str, Any]:
-    return _anchor(read_file(Path(path)), Path(path).parent) if path else {}
+    return anchor_paths(read_file(Path(path)), Path(path).parent) if path else {}
 
 
 def _text(value: Any) -> str:

@@ -15,6 +15,7 @@ from ehr_ensembles.settings.parameters import PRIVATE
 from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 FORMAT = 1
+SOURCES = ("data", "second_data", "validation_data")
 WITHHELD = "given, not recorded"
 
 
@@ -22,12 +23,16 @@ def recorded_parameters(parameters: Parameters) -> dict[str, Any]:
     recorded = parameters.model_dump(mode="json")
     for name in PRIVATE:
         recorded[name] = WITHHELD if getattr(parameters, name) and name in parameters.model_fields_set else None
-    return recorded | {name: WITHHELD for name, value in recorded.items() if is_own_source(name, value)}
+    for name in SOURCES:
+        if value := getattr(parameters, name):
+            recorded[name] = built_in_name(value) or WITHHELD
+    return recorded
 
 
-def is_own_source(name: str, value: Any) -> bool:
-    """Whether a parameter's value is the path of a user's records."""
-    return name in ("data", "second_data") and value not in (None, *BUILT_IN_SOURCES)
+def built_in_name(source: Any) -> str | None:
+    """The name of a source that is built in and has no parameters of its own: all that can be said of a source."""
+    name = source["data"] if isinstance(source, dict) and list(source) == ["data"] else source
+    return name if name in BUILT_IN_SOURCES else None
 
 
 def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:

@@ -14,13 +14,13 @@ def resolve(params: Parameters | str | Path | None = None, **overrides: Any) -> 
     if isinstance(params, Parameters):
         given = params.model_dump(exclude_unset=True)
     else:
-        given = _anchor(read_file(Path(params)), Path(params).parent) if params else {}
+        given = anchor_paths(read_file(Path(params)), Path(params).parent) if params else {}
     typed = {name: value for name, value in overrides.items() if value is not None}
-    given |= _anchor({name: parse_value(value) for name, value in typed.items()}, Path.cwd())
+    given |= anchor_paths({name: parse_value(value) for name, value in typed.items()}, Path.cwd())
     return validate(Parameters, PROFILES.get(str(given.get("profile", "quick")), {}) | given)
 
 
-def _anchor(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make the study's paths absolute: they are relative to where they were written."""
 
     def absolute(path: Any) -> Any:
@@ -41,5 +41,5 @@ def _anchor(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         elif name in ("second_data", "validation_data") and value:
             other = dict(value) if isinstance(value, dict) else {"data": value}
             file = Path(absolute(other.pop("params"))) if "params" in other else None
-            values[name] = (_anchor(read_file(file), file.parent) if file else {}) | _anchor(other, folder)
+            values[name] = (anchor_paths(read_file(file), file.parent) if file else {}) | anchor_paths(other, folder)
     return values
