@@ -7,13 +7,16 @@ import pytest
 
 import ehr_ensembles
 
-UNDOCUMENTED = {"SemanticSpaces.fit", "SemanticSpaces.count", "SemanticSpaces.transform"}
 
-
-def public():
-    for name in ehr_ensembles.__all__:
-        value = getattr(ehr_ensembles, name)
-        yield name, value
+def public(module=ehr_ensembles, prefix=""):
+    """The classes, their methods and the functions in a module's `__all__`, and in that of each module among them."""
+    for short_name in module.__all__:
+        name = prefix + short_name
+        value = getattr(module, short_name)
+        if inspect.ismodule(value):
+            yield from public(value, f"{name}.")
+        elif callable(value):
+            yield name, value
         for member_name, member in inspect.getmembers(value) if inspect.isclass(value) else []:
             function = member.fget if isinstance(member, property) else member
             is_ours = inspect.isroutine(function) and str(getattr(function, "__module__", "")).startswith("ehr_ens")
@@ -36,13 +39,7 @@ def documented(docstring):
     return {name for head in heads for name in re.findall(r"\w+", head)}
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        pytest.param(value, id=name, marks=[pytest.mark.xfail(reason="to be written")] * (name in UNDOCUMENTED))
-        for name, value in public()
-    ],
-)
+@pytest.mark.parametrize("value", [pytest.param(value, id=name) for name, value in public()])
 def test_the_docstring_names_every_parameter(value):
     assert value.__doc__
     assert parameters_of(value) <= documented(value.__doc__)

@@ -9,7 +9,7 @@ from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate
 from ehr_ensembles.evaluation.metrics import by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, task_ranks
 
-__all__ = ["as_good_as", "leads_across_runs", "leads_across_tasks", "ranks_first", "reaches", "strongest"]
+__all__ = ["Finding", "as_good_as", "leads_across_runs", "leads_across_tasks", "ranks_first", "reaches", "strongest"]
 
 LEVEL = 0.05
 TOLERATED_LOSS = 0.02
@@ -23,7 +23,23 @@ JUDGED = ("accuracy", "auc")
 
 @dataclass(frozen=True)
 class Finding:
-    """The difference that a claim is about, on one metric."""
+    """The difference that a claim is about, on one metric.
+
+    Attributes
+    ----------
+    metric : str
+        What was measured.
+    difference : float
+        The method's mean score less its rival's.
+    low, high : float
+        The ends of the difference's 95% interval.
+    pvalue : float
+        Two-sided; NaN where the interval decides.
+    verdict : str
+        For a claim, `holds`, `contradicted` or `inconclusive`; for an aim, `met` or `missed`.
+    rival : str
+        The method that it was compared with.
+    """
 
     metric: str
     difference: float
@@ -35,6 +51,7 @@ class Finding:
 
 
 def directional(direction: float, pvalue: float) -> str:
+    """The verdict on a claim that a difference is positive."""
     if not pvalue < LEVEL:
         return INCONCLUSIVE
     return HOLDS if direction > 0 else CONTRADICTED
@@ -47,9 +64,25 @@ def leads_across_tasks(
     metrics: Sequence[str] = JUDGED,
     lower: bool = False,
 ) -> list[Finding]:
-    """Whether `method` outranks every rival, adjusted for all pairs of the methods in `scores`.
+    """Judge whether a method outranks every rival, adjusted for all pairs of the methods in `scores`.
 
-    The closest rival decides. With `lower`, a lower score leads.
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    method : str
+        The method that the claim is about.
+    rivals : list of str
+        The methods to beat. The one with the best mean rank decides.
+    metrics : sequence of str
+        The first decides the verdict, and the others are shown beside it.
+    lower : bool, default=False
+        Whether a lower score leads.
+
+    Returns
+    -------
+    findings : list of Finding
+        One for each metric, for `Chapter.verdict`.
     """
     findings = []
     for metric in metrics:
@@ -64,7 +97,24 @@ def leads_across_tasks(
 
 
 def leads_across_runs(scores: pd.DataFrame, method: str, rival: str, metrics: Sequence[str] = JUDGED) -> list[Finding]:
-    """Whether `method` scores higher in the runs of the protocol, by the corrected t-test."""
+    """Judge whether a method scores higher in the runs of `RotatingFolds`, by the corrected t-test.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    method : str
+        The method that the claim is about.
+    rival : str
+        The method to compare it with.
+    metrics : sequence of str
+        The first decides the verdict, and the others are shown beside it.
+
+    Returns
+    -------
+    findings : list of Finding
+        One for each metric, for `Chapter.verdict`.
+    """
     findings = []
     for metric in metrics:
         table = by_fold(scores, metric)
@@ -74,16 +124,53 @@ def leads_across_runs(scores: pd.DataFrame, method: str, rival: str, metrics: Se
 
 
 def as_good_as(scores: pd.DataFrame, method: str, rival: str) -> list[Finding]:
-    """Whether the whole interval of what `method` loses is under the tolerated loss, or all of it over."""
+    """Judge whether a method loses less than 0.02 to its rival in the runs of `RotatingFolds`.
+
+    The claim holds if the whole interval of the loss is under that, and is contradicted if all of it is over.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    method : str
+        The method that the claim is about.
+    rival : str
+        The method to compare it with.
+
+    Returns
+    -------
+    findings : list of Finding
+        For accuracy and for AUC.
+    """
     findings = []
     for lead in leads_across_runs(scores, method, rival):
-        verdict = HOLDS if -lead.low < TOLERATED_LOSS else CONTRADICTED if -lead.high > TOLERATED_LOSS else INCONCLUSIVE
-        findings.append(Finding(lead.metric, lead.difference, lead.low, lead.high, float("nan"), verdict, rival))
+        if -lead.low < TOLERATED_LOSS:
+            verdict = HOLDS
+        elif -lead.high > TOLERATED_LOSS:
+            verdict = CONTRADICTED
+        else:
+            verdict = INCONCLUSIVE
+        findings.append(replace(lead, pvalue=float("nan"), verdict=verdict))
     return findings
 
 
 def reaches(findings: list[Finding], margin: float, significant: bool = False) -> list[Finding]:
-    """Judge an aim on the first metric: a mean lead of at least `margin` and, if asked, a significant one."""
+    """Judge an aim on the first metric.
+
+    Parameters
+    ----------
+    findings : list of Finding
+        From `leads_across_tasks` or `leads_across_runs`.
+    margin : float
+        The smallest mean lead that meets the aim.
+    significant : bool, default=False
+        Whether the lead must be significant too.
+
+    Returns
+    -------
+    findings : list of Finding
+        The first is `met` or `missed`, and the others have no verdict.
+    """
     first = findings[0]
     is_met = first.difference >= margin and (first.verdict == HOLDS or not significant)
     return [
@@ -93,14 +180,44 @@ def reaches(findings: list[Finding], margin: float, significant: bool = False) -
 
 
 def strongest(scores: pd.DataFrame, methods: list[str], metric: str = "accuracy") -> str:
+    """The method with the highest mean score.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    methods : list of str
+        The methods to choose from.
+    metric : str, default="accuracy"
+        What to compare them on.
+
+    Returns
+    -------
+    method : str
+        Its name.
+    """
     return by_task(scores, metric)[methods].mean().idxmax()
 
 
 def ranks_first(scores: pd.DataFrame, method: str) -> list[Finding]:
-    """Judge the aim of the best mean rank, significant or not."""
-    findings = leads_across_tasks(scores, method, [name for name in scores["method"].unique() if name != method])
-    ranks = {found.metric: task_ranks(by_task(scores, found.metric)).mean() for found in findings}
-    return [
-        replace(found, verdict=MET if ranks[found.metric][method] < ranks[found.metric][found.rival] else MISSED)
-        for found in findings
-    ]
+    """Judge the aim of the best mean rank, significant or not.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    method : str
+        The method that the aim is about. All the others are its rivals.
+
+    Returns
+    -------
+    findings : list of Finding
+        For accuracy and for AUC.
+    """
+    rivals = [name for name in scores["method"].unique() if name != method]
+    findings = []
+    for lead in leads_across_tasks(scores, method, rivals):
+        ranks = task_ranks(by_task(scores, lead.metric)).mean()
+        is_first = ranks[method] < ranks[lead.rival]
+        findings.append(replace(lead, verdict=MET if is_first else MISSED))
+    return findings

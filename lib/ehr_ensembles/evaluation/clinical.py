@@ -16,33 +16,76 @@ HIGHEST_THRESHOLD = 8  # times the prevalence
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:
+    """The logit, kept finite at 0 and 1."""
     return logit(np.clip(probability, 1e-6, 1 - 1e-6))
 
 
 def undo_sampling(probability: np.ndarray, sampled_prevalence: float, true_prevalence: float) -> np.ndarray:
-    """Sampling by class shifts every log-odds by one constant: shift it back."""
+    """Sampling by class shifts every log-odds by one constant: shift it back.
+
+    Parameters
+    ----------
+    probability : array-like
+        From a model that was trained on the sample.
+    sampled_prevalence : float
+        The share of positives in the sample.
+    true_prevalence : float
+        Their share among the patients that the model is for.
+
+    Returns
+    -------
+    risk : array-like
+        The probabilities at the true prevalence.
+
+    Examples
+    --------
+    >>> undo_sampling(np.array([0.5, 0.9]), 0.5, 0.1).round(2).tolist()
+    [0.1, 0.5]
+    """
     return expit(log_odds(probability) - logit(sampled_prevalence) + logit(true_prevalence))
 
 
 def performance(cohort: Cohort, risks: pd.DataFrame, among: np.ndarray | pd.Series | bool = True) -> pd.DataFrame:
-    """Each model's AUC, average precision, Brier score, calibration slope, and observed over expected."""
-    rows = {name: (risks[name].notna() & among).to_numpy() for name in risks}
-    calls = (
-        (
-            cohort.y[kept],
-            risks[name].to_numpy()[kept],
-            cohort.weights[kept],
-            cohort.groups[kept],
-            cohort.parameters.seed,
-        )
-        for name, kept in rows.items()
-    )
-    results = workers_of(cohort).map(with_intervals, calls, "intervals", len(rows))
-    return _stack(dict(zip(rows, results, strict=True)))
+    """Each model's AUC, average precision, Brier score, calibration slope, and observed over expected.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        It gives the labels, the weights and the patients.
+    risks : DataFrame
+        One column a model, and one row for each of the cohort's, as from `cross_predict`. Missing values are left out.
+    among : array-like of bool, optional
+        The rows to score, such as a subgroup's. By default, all.
+
+    Returns
+    -------
+    measures : DataFrame
+        `model`, `metric`, `value`, and the `low` and `high` ends of a 95% interval from resampling patients.
+    """
+    calls = []
+    for name in risks:
+        kept = (risks[name].notna() & among).to_numpy()
+        risk = risks[name].to_numpy()[kept]
+        calls.append((cohort.y[kept], risk, cohort.weights[kept], cohort.groups[kept], cohort.parameters.seed))
+    results = workers_of(cohort).map(with_intervals, calls, "intervals", len(calls))
+    return _stack(dict(zip(risks, results, strict=True)))
 
 
 def curves(cohort: Cohort, risks: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each model's `calibration`, `precision_recall` and `decision` curve, where it rests on enough patients."""
+    """Each model's curves, at the points that rest on enough patients to be shown.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        It gives the labels, the weights and the patients.
+    risks : DataFrame
+        One column a model, and one row for each of the cohort's, as from `cross_predict`.
+
+    Returns
+    -------
+    curves : dict of DataFrame
+        `calibration`, `precision_recall` and `decision`, each with one row for a point of a `model`.
+    """
     kinds = {"calibration": calibration_bins, "precision_recall": precision_at_recalls, "decision": net_benefit}
     rest = cohort.weights, cohort.groups, cohort.parameters.min_patients
     return {
@@ -99,9 +142,8 @@ def with_intervals(
         negatives = np.bincount(level, times_drawn * weights * (1 - y))
         return measures(risk, positives, negatives) if positives.any() and negatives.any() else {}
 
-    resampled = pd.DataFrame(
-        weighted(np.bincount(rng.integers(n, size=n), minlength=n)[owner]) for _ in range(RESAMPLES)
-    )
+    draws = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(RESAMPLES))
+    resampled = pd.DataFrame(weighted(times_drawn[owner]) for times_drawn in draws)
     table = {"value": weighted(np.ones(len(y))), "low": resampled.quantile(0.025), "high": resampled.quantile(0.975)}
     return pd.DataFrame(table).loc[resampled.columns].rename_axis("metric").reset_index()
 
@@ -116,8 +158,11 @@ def calibration_bins(
 
     bins: list[np.ndarray] = []
     decile = np.searchsorted(np.quantile(probability, np.arange(1, 10) / 10), probability)
-    for tenth in (np.flatnonzero(decile == number) for number in np.unique(decile)):
-        bins.append(tenth if not bins or is_large(bins[-1]) else np.concatenate([bins.pop(), tenth]))
+    for number in np.unique(decile):
+        rows = np.flatnonzero(decile == number)
+        if bins and not is_large(bins[-1]):
+            rows = np.concatenate([bins.pop(), rows])
+        bins.append(rows)
     if len(bins) > 1 and not is_large(bins[-1]):
         bins.append(np.concatenate([bins.pop(), bins.pop()]))
     both = np.column_stack([probability, y])
@@ -138,7 +183,8 @@ def precision_at_recalls(
     precision, recall, thresholds = precision_recall_curve(y, probability, sample_weight=weights)
     reached = [np.flatnonzero(recall >= level)[-1] for level in GRID]
     table = pd.DataFrame({"recall": recall[reached], "precision": precision[reached]})
-    return table[[_splits_safely(y, probability >= thresholds[at], groups, fewest) for at in reached]].drop_duplicates()
+    is_safe = [_splits_safely(y, probability >= thresholds[at], groups, fewest) for at in reached]
+    return table[is_safe].drop_duplicates()
 
 
 def net_benefit(
@@ -147,11 +193,12 @@ def net_benefit(
     """True positives a patient, less false ones weighted by the odds of the threshold for acting."""
     # Nobody waits for a risk of one half before acting on an outcome of one in a hundred.
     highest = min(1, float(f"{HIGHEST_THRESHOLD * np.average(y, weights=weights):.1g}"))
-    rows = [
-        (threshold, np.average(flagged * np.where(y, 1, -threshold / (1 - threshold)), weights=weights))
-        for threshold in (GRID * highest).round(10)
-        if _splits_safely(y, flagged := probability >= threshold, groups, fewest)
-    ]
+    rows = []
+    for threshold in (GRID * highest).round(10):
+        flagged = probability >= threshold
+        if _splits_safely(y, flagged, groups, fewest):
+            worth = np.where(y, 1, -threshold / (1 - threshold))
+            rows.append((threshold, np.average(flagged * worth, weights=weights)))
     return pd.DataFrame(rows, columns=["threshold", "net_benefit"])
 
 

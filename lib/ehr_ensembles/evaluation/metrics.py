@@ -14,7 +14,25 @@ SCORE_COLUMNS = ["task", "method", "fold", "metric", "value"]
 
 
 def auc(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    """The area under the ROC curve along the last axis, from ranks; NaN if `y` has one class."""
+    """The area under the ROC curve, from ranks.
+
+    Parameters
+    ----------
+    y : ndarray of shape (n_rows,)
+        The labels, 0 or 1.
+    probability : ndarray of shape (..., n_rows)
+        The probability of a positive, from one model or from several.
+
+    Returns
+    -------
+    auc : float or ndarray
+        One for each model; NaN if `y` has one class.
+
+    Examples
+    --------
+    >>> float(auc(np.array([0, 0, 1, 1]), np.array([0.1, 0.6, 0.4, 0.9])))
+    0.75
+    """
     positives = y.sum()
     negatives = len(y) - y.sum()
     rank_sum = rankdata(probability, axis=-1) @ y
@@ -22,17 +40,61 @@ def auc(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
 
 
 def auc_scorer(estimator: Any, X: Any, y: np.ndarray) -> float:
-    """A `scoring` for searches. Unlike with `"roc_auc"`, equal areas tie exactly and one class scores 0.5."""
+    """A `scoring` for searches. Unlike with `"roc_auc"`, equal areas tie exactly and one class scores 0.5.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Fitted, and with `predict_proba`.
+    X : array-like of shape (n_rows, n_codes)
+        The rows to score.
+    y : ndarray of shape (n_rows,)
+        The labels, 0 or 1.
+
+    Returns
+    -------
+    auc : float
+        The area under the ROC curve.
+    """
     return float(np.nan_to_num(auc(y, estimator.predict_proba(X)[:, 1]), nan=0.5))
 
 
 def accuracy(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    """The share classified rightly along the last axis. A tied vote is a negative."""
+    """The share classified rightly. A tied vote is a negative.
+
+    Parameters
+    ----------
+    y : ndarray of shape (n_rows,)
+        The labels, 0 or 1.
+    probability : ndarray of shape (..., n_rows)
+        The probability of a positive, from one model or from several.
+
+    Returns
+    -------
+    accuracy : float or ndarray
+        One for each model.
+    """
     return np.mean((probability > 0.5) == y, axis=-1)
 
 
 def all_metrics(y: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
-    """The second paper's nine. A ratio without cases, such as PPV when nobody is flagged, is NaN."""
+    """The second paper's nine scores.
+
+    Parameters
+    ----------
+    y : ndarray of shape (n_rows,)
+        The labels, 0 or 1.
+    probability : ndarray of shape (n_rows,)
+        The probability of a positive. A row is flagged if it is above one half.
+    weights : ndarray of shape (n_rows,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    scores : dict
+        `tpr`, `tnr`, `ppv`, `npv`, `fpr`, `fnr`, `accuracy`, `f1` and `auc`. A ratio without cases, such as PPV when
+        nobody is flagged, is NaN.
+    """
     tn, fp, fn, tp = np.bincount(2 * y + (probability > 0.5), weights, minlength=4)
     ratios = {
         "tpr": (tp, tp + fn),
@@ -51,12 +113,38 @@ def all_metrics(y: np.ndarray, probability: np.ndarray, weights: np.ndarray | No
 
 
 def by_task(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Tasks x methods: the mean over the folds in which the metric is defined."""
+    """Each method's score in each task.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metric : str
+        One of its metrics, such as `"auc"`.
+
+    Returns
+    -------
+    table : DataFrame of shape (n_tasks, n_methods)
+        The mean over the folds in which the metric is defined.
+    """
     return _pivot(scores, metric, "task")
 
 
 def by_fold(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Runs x methods, for scores of a single task."""
+    """Each method's score in each fold, or run, of a cohort.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metric : str
+        One of its metrics, such as `"auc"`.
+
+    Returns
+    -------
+    table : DataFrame of shape (n_folds, n_methods)
+        With several tasks, the mean over them.
+    """
     return _pivot(scores, metric, "fold")
 
 

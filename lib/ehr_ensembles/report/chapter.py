@@ -63,7 +63,20 @@ class Chapter:
         self._sources: dict[str, dict[str, str]] = {}
 
     def load(self, part: Part, source: str | None = None) -> Records:
-        """Read the source of a part, and say on the page which data and settings make it."""
+        """Read the source of a part, and say on the page which data and settings make it.
+
+        Parameters
+        ----------
+        part : {"detection", "prediction"}
+            The study that the chapter needs. In the `paper` profile each has its own source.
+        source : str, optional
+            Another source than the run's, to be read without the run's reading options.
+
+        Returns
+        -------
+        records : Records
+            For `define_tasks` or `define_cohort`.
+        """
         p = self.parameters
         records = load_for(p.for_other_source(), source) if source else load_for(p, p.source_for(part))
         about = records.source
@@ -71,18 +84,24 @@ class Chapter:
         given = {name: value for name in self._listed if (value := getattr(settled, name)) is not None}
         values = "; ".join(f"{name.replace('_', ' ')} {_plain(value)}" for name, value in given.items())
         rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
-        self._show(
-            markup.paragraph(
-                f"Made from {about.title}, with the {p.profile} profile: {values}. {about.notice} {rounding}",
-                "provenance",
-            )
-        )
+        made = f"Made from {about.title}, with the {p.profile} profile: {values}."
+        self._show(markup.paragraph(f"{made} {about.notice} {rounding}", "provenance"))
         self._sources[about.name] = {"source": about.name, "title": about.title, "notice": about.notice}
         self.save("sources", pd.DataFrame(self._sources.values()), labels=["source", "title", "notice"])
         return records
 
     def study(self, defined: Cohort | Tasks, sample: Cohort | None = None, *, folded: bool = True) -> None:
-        """Say what the code sets matched, who is in the study, and all that should give its reader pause."""
+        """Say what the code sets matched, who is in the study, and all that should give its reader pause.
+
+        Parameters
+        ----------
+        defined : Cohort or Tasks
+            The study.
+        sample : Cohort, optional
+            The part of the cohort that is scored, if not all of it is.
+        folded : bool, default=True
+            Whether the tables are folded away. Cautions and likely leaks never are.
+        """
         if isinstance(defined, Cohort):
             self.table(study.definition(defined), "The study.", "study", folded)
         if defined.matches:
@@ -107,9 +126,8 @@ class Chapter:
         counts: dict[str, int] = {}
         for caution in cautions:
             counts[caution.text] = counts.get(caution.text, 0) + (caution.count or 0)
-        table = Table(
-            pd.DataFrame(counts.items(), columns=["caution", "n_concerned"]), labels="caution", counts="n_concerned"
-        )
+        frame = pd.DataFrame(counts.items(), columns=["caution", "n_concerned"])
+        table = Table(frame, labels="caution", counts="n_concerned")
         if counts:
             self.save("cautions", table)
         for text, count in self._protect(table).to_numpy():
@@ -117,12 +135,29 @@ class Chapter:
             self._show(markup.paragraph(f"{text}{number if counts[text] else ''}.", "caution"))
 
     def save(self, name: str, table: Table | pd.DataFrame, **declared: Names) -> None:
-        """Save a table as `NAME.csv`, under the disclosure rules."""
+        """Save a table as `NAME.csv`, under the disclosure rules. Outside a build, nothing is written.
+
+        Parameters
+        ----------
+        name : str
+            The file's, without its ending.
+        table : Table or DataFrame
+            The numbers. A data frame needs `declared`, unless `evaluate` returned it.
+        **declared
+            The `labels`, `counts`, `codes` and `scores` of a data frame, as for `Table`.
+        """
         protected = self._protect(as_table(table, **declared))
         if self._folder:
             write_csv(protected, self._folder / f"{name}.csv")
 
     def say(self, text: str) -> None:
+        """Show a paragraph.
+
+        Parameters
+        ----------
+        text : str
+            Plain text. No disclosure rule can check it, so put no count or code in it.
+        """
         self._show(markup.paragraph(text))
 
     def table(
@@ -133,7 +168,21 @@ class Chapter:
         folded: bool = False,
         **declared: Names,
     ) -> None:
-        """Show a table, under the disclosure rules."""
+        """Show a table, under the disclosure rules.
+
+        Parameters
+        ----------
+        table : Table or DataFrame
+            The numbers. A data frame needs `declared`, unless `evaluate` returned it.
+        caption : str, optional
+            It stands above the table.
+        save_as : str, optional
+            The name under which to `save` it too.
+        folded : bool, default=False
+            Whether only the caption shows until it is clicked.
+        **declared
+            The `labels`, `counts`, `codes` and `scores` of a data frame, as for `Table`.
+        """
         table = as_table(table, **declared)
         if save_as:
             self.save(save_as, table)
@@ -145,7 +194,17 @@ class Chapter:
             self._show(markup.html_table(cells, caption))
 
     def figure(self, draw: Callable[..., Figure], *inputs: Any, caption: str) -> None:
-        """Show `draw(*inputs)`, whose docstring begins with the alt text. It sees tables only as they may be shown."""
+        """Show `draw(*inputs)`, in the book's theme.
+
+        Parameters
+        ----------
+        draw : callable
+            It returns a Matplotlib figure, as those of `figures` do. Its docstring's first paragraph is the alt text.
+        *inputs
+            Its arguments. A `Table` reaches it as a data frame, under the disclosure rules. Arrays pass unchecked.
+        caption : str
+            It stands under the figure.
+        """
         protected = [
             self._protect(as_table(item)) if isinstance(item, Table | pd.DataFrame) else item for item in inputs
         ]
@@ -156,7 +215,15 @@ class Chapter:
         self._show(markup.paragraph(caption, "result-caption"))
 
     def leaks(self, defined: Cohort | Tasks, save_as: str = "likely_leaks") -> None:
-        """Flag what alone almost determines a label."""
+        """Flag what alone almost determines a label. `study` does this too.
+
+        Parameters
+        ----------
+        defined : Cohort or Tasks
+            The study.
+        save_as : str, default="likely_leaks"
+            The name of the saved table.
+        """
         table = study.leaks(defined)
         self.save(save_as, table)
         if table.frame.empty:
@@ -171,16 +238,22 @@ class Chapter:
             self.table(table, "What is flagged as a likely leak.", folded=isinstance(defined, Tasks))
 
     def verdict(self, key: str, findings: list[Finding]) -> None:
-        """Judge a claim on the first finding's metric, with the others beside it."""
+        """Show and save the verdict on a claim: that of the first finding, with the others beside it.
+
+        Parameters
+        ----------
+        key : str
+            The claim's name in `report/claims.py`.
+        findings : list of Finding
+            From one of the functions of `claims`.
+        """
         claim = CLAIMS[key]
         first = findings[0]
         self._findings[key] = findings
         rows = [{"claim": name, **asdict(found)} for name, listed in self._findings.items() for found in listed]
         numbers = ["difference", "low", "high", "pvalue"]
-        self.save(
-            "claims",
-            Table(pd.DataFrame(rows), labels=["claim", "metric", "verdict", "rival"], scores=numbers, exact=True),
-        )
+        words = ["claim", "metric", "verdict", "rival"]
+        self.save("claims", Table(pd.DataFrame(rows), labels=words, scores=numbers, exact=True))
         lines = [f"{'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."]
         for found in findings:
             lead = markup.difference(found.difference, found.low, found.high, found.metric)
@@ -193,7 +266,7 @@ class Chapter:
         self._show(f'<div class="claim {markup.PLAIN}"><p>{title}</p><p>{details}</p></div>')
 
     def recap(self) -> None:
-        """This chapter's verdicts, for its take-aways."""
+        """List this chapter's verdicts, for its take-aways."""
         items = "".join(
             f"<li>{markup.escape(CLAIMS[key].statement)}: {markup.badge(findings[0].verdict)}</li>"
             for key, findings in self._findings.items()

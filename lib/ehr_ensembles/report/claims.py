@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Claim(NamedTuple):
+    """What a chapter tests, and the figure that it is held against."""
+
     chapter: str
     statement: str
     printed: str

@@ -83,9 +83,9 @@ class Table:
                 )
             if name in self.counts + self.scores and len(self.frame) and self.frame[name].dtype.kind not in "iuf":
                 raise ValueError(f"The column {name!r} is declared as numbers, but holds something else.")
-        if {"code", "type"} & set(self.labels) or (
-            self.codes and not ("type" in self.codes and "n_patients" in self.counts)
-        ):
+        has_codes_as_labels = "code" in self.labels or "type" in self.labels
+        can_drop_rare_codes = "type" in self.codes and "n_patients" in self.counts
+        if has_codes_as_labels or (self.codes and not can_drop_rare_codes):
             raise ValueError(
                 "A table that names codes declares `type` among its codes, and `n_patients` among its counts."
             )

@@ -23,18 +23,22 @@ class Run:
         self.findings = {row.claim: row for table in claims for row in table.drop_duplicates("claim").itertuples()}
 
     def table(self, chapter: str, name: str) -> pd.DataFrame | None:
+        """A chapter's saved table, if there is one."""
         path = self.results / chapter / f"{name}.csv"
         text = dict.fromkeys(["task", "code", "description"], "str")
         return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""]) if path.exists() else None
 
     def mean(self, chapter: str, method: str, metric: str) -> str:
+        """A method's mean score over tasks, as text."""
         return markup.score(by_task(self.table(chapter, "scores"), metric)[method].mean(), metric)
 
     def source(self, chapters: list[str]) -> str:
+        """The title of the source that the first of these chapters to run had."""
         tables = (self.table(chapter, "sources") for chapter in chapters)
         return next(table["title"].iloc[0] for table in tables if table is not None)
 
     def ran(self, chapter: str) -> bool:
+        """Whether a chapter saved its scores."""
         return (self.results / chapter / "scores.csv").exists()
 
 
@@ -55,12 +59,12 @@ def front_matter(folder: Path) -> dict[str, str]:
 def _tally(run: Run, claims: dict[str, Claim], noun: str) -> str:
     judged = [key for key in claims if key in run.findings]
     verdicts = pd.Series([run.findings[key].verdict for key in judged]).value_counts()
-    wording = {"holds": ("holds", "hold")}
-    counts = [
-        f"{verdicts[name]} {wording.get(name, (f'is {name}', f'are {name}'))[int(verdicts[name] > 1)]}"
-        for name in ("holds", "met", "contradicted", "missed", "inconclusive")
-        if name in verdicts
-    ]
+    counts = []
+    for name in ("holds", "met", "contradicted", "missed", "inconclusive"):
+        one = "holds" if name == "holds" else f"is {name}"
+        several = "hold" if name == "holds" else f"are {name}"
+        if name in verdicts:
+            counts.append(f"{verdicts[name]} {several if verdicts[name] > 1 else one}")
     return f"Of {len(judged)} {noun}{'s' * (len(judged) > 1)} tested, {markup.listing(counts)}."
 
 
@@ -81,10 +85,12 @@ def _findings(run: Run) -> list[str]:
     if TSANG.keys() & run.findings.keys():
         text = f"**ECNN**, on {run.source([claim.chapter for claim in TSANG.values()])}. "
         if run.ran("ecnn_features"):
-            ecnn, forest = (run.mean("ecnn_features", name, "accuracy") for name in ("ECNN", "forest"))
+            ecnn = run.mean("ecnn_features", "ECNN", "accuracy")
+            forest = run.mean("ecnn_features", "forest", "accuracy")
             text += f"On all codes ECNN reaches {ecnn} accuracy, and a random forest {forest}. "
         if run.ran("rf_baseline"):
-            ecnn, forest = (run.mean("rf_baseline", f"network, {who}'s ten", "accuracy") for who in ("ECNN", "forest"))
+            ecnn = run.mean("rf_baseline", "network, ECNN's ten", "accuracy")
+            forest = run.mean("rf_baseline", "network, forest's ten", "accuracy")
             text += f"ECNN's top ten codes give {ecnn}, and the forest's top ten {forest}. "
         paragraphs.append(text + _tally(run, TSANG, "claim"))
     if AIMS.keys() & run.findings.keys():
@@ -95,10 +101,8 @@ def _findings(run: Run) -> list[str]:
             best = run.mean("better_forests", rival, "accuracy")
             text += f"Our mixed forest reaches {mixed} accuracy, and the best baseline ({rival}) {best}. "
         if run.ran("better_panels"):
-            ours, forest = (
-                run.mean("better_panels", f"{name}, 10 codes", "auc")
-                for name in ("ECNN selector", "forest permutation")
-            )
+            ours = run.mean("better_panels", "ECNN selector, 10 codes", "auc")
+            forest = run.mean("better_panels", "forest permutation, 10 codes", "auc")
             text += f"Ten codes from our ECNN selector give an AUC of {ours}, and the forest's ten {forest}. "
         paragraphs.append(text + _tally(run, AIMS, "aim"))
     return paragraphs or ["This build ran none of the chapters that test a claim."]
@@ -129,15 +133,15 @@ def _about_ecnn(run: Run) -> list[str]:
     ecnn = run.table("ecnn_features", "ecnn_ten")
     forest = run.table("rf_baseline", "forest_ten")
     if ecnn is not None and forest is not None and len(ecnn) and len(forest):
-        rare, common = (table["n_patients"].quantile(0.5, interpolation="higher") for table in (ecnn, forest))
+        rare = ecnn["n_patients"].quantile(0.5, interpolation="higher")
+        common = forest["n_patients"].quantile(0.5, interpolation="higher")
         sentences.append(
             f"In this run, the median code among ECNN's top ten is found in about {rare:,} patients of the cohort, "
             f"and among the forest's in about {common:,}."
         )
     if run.ran("ecnn_features"):
-        top, kept = (
-            run.mean("ecnn_features", f"network, {name}", "accuracy") for name in ("ECNN's ten", "ECNN elimination")
-        )
+        top = run.mean("ecnn_features", "network, ECNN's ten", "accuracy")
+        kept = run.mean("ecnn_features", "network, ECNN elimination", "accuracy")
         sentences.append(
             f"ECNN's top ten give an accuracy of {top}, and the ten that survive backward elimination {kept}."
         )

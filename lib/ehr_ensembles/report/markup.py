@@ -16,11 +16,12 @@ HEADINGS = {
 
 
 def escape(text: object) -> str:
-    # On one line, because a blank line would end an HTML block inside Markdown.
+    """Text that HTML shows as it is: on one line, because a blank line would end an HTML block in Markdown."""
     return escape_html(" ".join(str(text).split()))
 
 
 def heading(name: object) -> str:
+    """A column's name as a reader should see it."""
     text = str(name).replace("_", " ")
     if text.startswith("pvalue "):
         text = heading(str(name).removeprefix("pvalue_")).lower()
@@ -29,6 +30,7 @@ def heading(name: object) -> str:
 
 
 def is_accuracy(metric: str) -> bool:
+    """Whether a metric is shown in per cent."""
     return "accuracy" in metric
 
 
@@ -41,16 +43,26 @@ def score(value: float, metric: str) -> str:
 
 def difference(value: float, low: float, high: float, metric: str) -> str:
     """A difference with its interval: accuracy in percentage points, AUC as it is."""
-    factor, digits, unit = (100, 1, "points") if is_accuracy(metric) else (1, 3, "AUC")
-    mean, first, last = (_minus(f"{factor * number:+.{digits}f}") for number in (value, low, high))
-    return f"{mean} {unit}" + ("" if pd.isna(low) else f" ({first} to {last})")
+
+    def signed(number: float) -> str:
+        return _minus(f"{100 * number:+.1f}" if is_accuracy(metric) else f"{number:+.3f}")
+
+    unit = "points" if is_accuracy(metric) else "AUC"
+    interval = "" if pd.isna(low) else f" ({signed(low)} to {signed(high)})"
+    return f"{signed(value)} {unit}{interval}"
 
 
 def p_value(value: float) -> str:
-    return "–" if pd.isna(value) else "< 0.0001" if value < 1e-4 else f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
+    """A p-value to two significant digits."""
+    if pd.isna(value):
+        return "–"
+    if value < 1e-4:
+        return "< 0.0001"
+    return f"{value:.2f}" if value >= 0.1 else f"{value:#.2g}"
 
 
 def p_equals(value: float) -> str:
+    """A p-value in a sentence."""
     return f"p {p_value(value)}" if value < 1e-4 else f"p = {p_value(value)}"
 
 
@@ -87,16 +99,21 @@ def as_text(
     """The cells and headings of a page's table. Labels stand as they are, and `shown` combines columns."""
     cells = pd.DataFrame(index=range(len(table)))
     for name, column in table.items():
-        cells[name] = [(_label if name in labels else _formatter(str(name)))(value) for value in column.tolist()]
+        written = _label if name in labels else _formatter(str(name))
+        cells[name] = [written(value) for value in column.tolist()]
     if shown:
         rows = cells.to_dict("records")
         cells = pd.DataFrame({title: [_filled(template, row) for row in rows] for title, template in shown.items()})
-    filled = cells.loc[:, [not column.isin(["", "–"]).all() or cells.empty for _, column in cells.items()]]
-    return filled.rename(columns=lambda name: heading(name.removeprefix("n_") if name in counts else name))
+    if not cells.empty:
+        is_blank = cells.isin(["", "–"]).all()
+        cells = cells.loc[:, ~is_blank]
+    return cells.rename(columns=lambda name: heading(name.removeprefix("n_") if name in counts else name))
 
 
 def _label(value: Any) -> str:
-    return "–" if value is None or value != value else f"{value:g}" if isinstance(value, float) else str(value)
+    if value is None or value != value:
+        return "–"
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _filled(template: str, row: Mapping[str, str]) -> str:
@@ -120,10 +137,12 @@ def html_table(table: pd.DataFrame, caption: str = "") -> str:
 
 
 def paragraph(text: str, kind: str = "result-text") -> str:
+    """A paragraph of plain text, with the CSS class `kind`."""
     return f'<p class="{kind} {PLAIN}">{escape(text)}</p>'
 
 
 def badge(verdict: str) -> str:
+    """A verdict in its colour."""
     return f'<span class="verdict {escape(verdict)}">{escape(verdict)}</span>'
 
 

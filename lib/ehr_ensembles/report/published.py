@@ -15,6 +15,8 @@ STRATEGY_MEANS = pd.DataFrame(
     },
     index=["FDR", "RDR-FS", "RDR-ALL", "counts"],
 )
+"""The first paper's means for each strategy, and for counts."""
+
 POOL_MEANS = pd.DataFrame(
     {
         "accuracy": [0.8480, 0.8612, 0.8631, 0.8643, 0.8645, 0.8645, 0.8643, 0.8660, 0.8627, 0.8698],
@@ -22,6 +24,8 @@ POOL_MEANS = pd.DataFrame(
     },
     index=[f"pool of {size}" for size in range(1, 11)],
 )
+"""The first paper's means for each size of the pool."""
+
 PREDICTION_MEANS = pd.DataFrame.from_dict(
     {
         "ECNN": (0.755, None),
@@ -38,15 +42,29 @@ PREDICTION_MEANS = pd.DataFrame.from_dict(
     orient="index",
     columns=["accuracy", "auc"],
 )
+"""The second paper's means for each model and panel."""
+
 PRINTED_PVALUES = {
     "Accuracy, all three": "0.0023",
     "Accuracy, RDR-ALL against FDR": "0.04122",
     "Accuracy, RDR-ALL against RDR-FS": "0.00156",
     "AUC, all three": "0.2540",
 }
+"""The p-values that the first paper gives for its Table 3, as it prints them."""
 
 
 def table_3(quantity: str) -> pd.DataFrame:
-    """Tasks x strategies from Table 3 of Henriksson et al.: `accuracy`, `auc`, `accuracy_rank` or `auc_rank`."""
+    """The scores or ranks in Table 3 of Henriksson et al.
+
+    Parameters
+    ----------
+    quantity : {"accuracy", "auc", "accuracy_rank", "auc_rank"}
+        Which of its columns to take.
+
+    Returns
+    -------
+    table : DataFrame of shape (27, 3)
+        One row a task, and one column a strategy.
+    """
     table = pd.read_csv(Path(__file__).with_name("henriksson_table3.csv"), index_col="dataset")
     return pd.DataFrame({name: table[f"{quantity}_{name}"] for name in ("FDR", "RDR-FS", "RDR-ALL")})

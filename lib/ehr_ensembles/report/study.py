@@ -19,23 +19,32 @@ def matched_types(matches: Sequence[Match]) -> Table:
     """What each code set matched, by type. Its unused entries are only counted: a list may hold a rare code."""
     tables = {found.name: found.types.assign(unused_entries=len(found.unmatched)) for found in matches}
     table = pd.concat(tables, names=["code_set"]).reset_index("code_set")
-    return Table(
-        table, labels="code_set", codes="type", counts="n_patients", scores=["distinct_codes", "unused_entries"]
-    )
+    sizes = ["distinct_codes", "unused_entries"]
+    return Table(table, labels="code_set", codes="type", counts="n_patients", scores=sizes)
 
 
 def matched_codes(matches: Sequence[Match]) -> Table:
+    """Each code that a code set matched, with its description."""
     table = pd.concat({found.name: found.codes for found in matches}, names=["code_set"]).reset_index("code_set")
     return Table(table, labels="code_set", codes=CODE_COLUMNS, counts="n_patients")
 
 
 def leaks(study: Cohort | Tasks) -> Table:
+    """What alone almost determines a label."""
     table = study.likely_leaks()
     return Table(table, labels="task", codes=CODE_COLUMNS, counts="n_patients", scores="accuracy_alone")
 
 
 def corpus_size(records: Records, tasks: Tasks) -> Table:
-    """The episodes in the source, and those that have every type in use."""
+    """The episodes in the source, and those that have every type in use.
+
+    Parameters
+    ----------
+    records : Records
+        The source of the tasks.
+    tasks : Tasks
+        From `define_tasks`.
+    """
     episodes = tasks.corpus.episodes
     rows = [
         ("In the source", len(records.patients), records.events["episode_id"].max() + 1),
@@ -46,7 +55,13 @@ def corpus_size(records: Records, tasks: Tasks) -> Table:
 
 
 def task_sizes(tasks: Tasks) -> Table:
-    """The paper's Table 2: each task's size, and its distinct codes and events of each type."""
+    """The first paper's Table 2: each task's size, and its distinct codes and events of each type.
+
+    Parameters
+    ----------
+    tasks : Tasks
+        From `define_tasks`.
+    """
     rows = []
     for task in tasks:
         row: dict[str, object] = {"task": task.name, "description": task.description}
@@ -100,15 +115,23 @@ def prevalence_by_year(cohort: Cohort, fewest: int) -> Table:
     for year, of_year in cohort.rows.groupby("year"):
         sizes = [of_year.loc[of_year["label"] == label, "patient"].nunique() for label in (False, True)]
         prevalence = np.average(of_year["label"], weights=of_year["weight"])
-        # Two digits say too little to give a count back.
-        shown = prevalence if fewest == 0 else float(f"{prevalence:.2g}") if min(sizes) >= fewest else np.nan
-        rows.append((int(year), of_year["patient"].nunique(), shown))
+        if min(sizes) < fewest:
+            prevalence = np.nan
+        elif fewest:
+            prevalence = float(f"{prevalence:.2g}")  # two digits say too little to give a count back
+        rows.append((int(year), of_year["patient"].nunique(), prevalence))
     table = pd.DataFrame(rows, columns=["year", "n_patients", "prevalence"])
     return Table(table, labels="year", counts="n_patients", scores="prevalence")
 
 
 def characteristics(cohort: Cohort) -> Table:
-    """The paper's Table 2: size, age and events by outcome and, where every cell is large enough, by sex."""
+    """The second paper's Table 2: size, age and events by outcome and, where every cell is large enough, by sex.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        From `define_cohort`.
+    """
     rows = cohort.rows.assign(outcome=np.where(cohort.y, "yes", "no"))
     by_sex = rows.fillna({"sex": "unknown"})
     cells = pd.crosstab(by_sex["sex"], by_sex["outcome"], by_sex["patient"], aggfunc="nunique")
@@ -117,26 +140,28 @@ def characteristics(cohort: Cohort) -> Table:
     parts = [rows.assign(sex="all")] if len(large) < 2 else [by_sex[by_sex["sex"].isin(large)]]
     if len(large) == len(cells) > 1:
         parts.append(rows.assign(sex="all"))
-    groups = (
-        pd.concat(parts)
-        .sort_values(["sex", "outcome"], ascending=[True, False])
-        .groupby(["sex", "outcome"], sort=False)
-    )
-    table = groups.agg(
+    shown = pd.concat(parts).sort_values(["sex", "outcome"], ascending=[True, False])
+    table = shown.groupby(["sex", "outcome"], sort=False).agg(
         n_patients=("patient", "nunique"),
         mean_age=("age", "mean"),
         sd_age=("age", "std"),
         mean_events=("n_events", "mean"),
         sd_events=("n_events", "std"),
     )
-    with_age = pd.concat(parts).dropna(subset="age").groupby(["sex", "outcome"])["patient"].nunique()
+    with_age = shown.dropna(subset="age").groupby(["sex", "outcome"])["patient"].nunique()
     table.loc[~(with_age.reindex(table.index) >= cohort.parameters.min_patients), ["mean_age", "sd_age"]] = np.nan
     # One decimal says too little to give the size of a cell back.
     return Table(table.round(1).reset_index(), labels=["sex", "outcome"], counts="n_patients", scores=table.columns[1:])
 
 
 def events_by_year(records: Records) -> Table:
-    """The paper's Figure 2: patients and coded events in each year. Empty for a source without dates."""
+    """The second paper's Figure 2: patients and coded events in each year. Empty for a source without dates.
+
+    Parameters
+    ----------
+    records : Records
+        From `load`.
+    """
     events = records.events.loc[records.events["type"] != WORD, ["patient_id", "time"]]
     patient = events["patient_id"].array.codes
     stated = records.patients["year"]

@@ -1,4 +1,4 @@
-"""Summaries of results, laid out as the papers lay them out. Their files hold numbers, and their pages combine them."""
+"""Summaries of results, laid out as the papers lay them out. Each function returns a `Table`, for `Chapter.table`."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
+from ehr_ensembles.evaluation.claims import JUDGED
 from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate, paper_t_test
 from ehr_ensembles.evaluation.metrics import METRICS, by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman, task_ranks
@@ -30,14 +31,15 @@ __all__ = [
     "task_sizes",
     "with_intervals",
 ]
-JUDGED = ("accuracy", "auc")
 
 
 def _by_label(
     columns: Mapping[str, pd.Series | Mapping[str, float]], label: str, shown: dict[str, str] | None = None
 ) -> Table:
     frame = pd.DataFrame(columns, dtype=float).rename_axis(label).reset_index()
-    return Table(frame, labels=label, scores=columns, shown=shown and {label: f"{{{label}}}", **shown})
+    if shown:
+        shown = {label: f"{{{label}}}", **shown}
+    return Table(frame, labels=label, scores=columns, shown=shown)
 
 
 def _ranks(table: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +47,15 @@ def _ranks(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores_with_ranks(scores: pd.DataFrame, metric: str) -> Table:
-    """One row a task, and the means last: each method's score, with its rank in brackets."""
+    """One row a task, and the means last: each method's score, with its rank in brackets.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metric : str
+        One of its metrics, such as `"auc"`.
+    """
     table = by_task(scores, metric)
     columns = {}
     shown = {}
@@ -58,7 +68,17 @@ def scores_with_ranks(scores: pd.DataFrame, metric: str) -> Table:
 
 
 def means(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, paper: pd.DataFrame | None = None) -> Table:
-    """One row a method: its mean score over tasks, its mean rank, and the paper's figure where there is one."""
+    """One row a method: its mean score over tasks, its mean rank, and the paper's figure where there is one.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metrics : sequence of str
+        The metrics to show.
+    paper : DataFrame, optional
+        Printed means by method and metric, such as `published.STRATEGY_MEANS`.
+    """
     columns = {}
     shown = {}
     methods = scores["method"].unique()
@@ -76,7 +96,17 @@ def means(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, paper: pd.DataF
 
 
 def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, pairs: bool = True) -> Table:
-    """The p-values of Friedman's test and, after Bergmann-Hommel adjustment, of every pair."""
+    """The p-values of Friedman's test and, after Bergmann-Hommel adjustment, of every pair.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metrics : sequence of str
+        The metrics to show.
+    pairs : bool, default=True
+        Whether to test the pairs too.
+    """
     columns = {}
     for metric in metrics:
         table = by_task(scores, metric)
@@ -89,7 +119,15 @@ def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, pairs: boo
 
 
 def compare_runs(scores: pd.DataFrame, first: str, second: str) -> Table:
-    """One row a metric: both methods' mean, sd and corrected interval over the runs, and both t-tests."""
+    """One row a metric: both methods' mean, sd and corrected interval over the runs, and both t-tests.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    first, second : str
+        The two methods.
+    """
     rows = {}
     for metric in METRICS:
         runs = by_fold(scores, metric).reindex(columns=[first, second])
@@ -105,7 +143,15 @@ def compare_runs(scores: pd.DataFrame, first: str, second: str) -> Table:
 
 
 def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED) -> Table:
-    """One row a method: mean, sd and corrected interval over the runs."""
+    """One row a method: mean, sd and corrected interval over the runs.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    metrics : sequence of str
+        The metrics to show.
+    """
     rows: dict[str, dict[str, float]] = {method: {} for method in scores["method"].unique()}
     for metric in metrics:
         for method, runs in by_fold(scores, metric).items():
@@ -129,7 +175,13 @@ def _spread_shown(name: str) -> str:
 
 
 def side_by_side(variants: Mapping[str, pd.DataFrame]) -> Table:
-    """One row a method: its mean accuracy and AUC under each of several conditions."""
+    """One row a method: its mean accuracy and AUC under each of several conditions.
+
+    Parameters
+    ----------
+    variants : mapping of str to DataFrame
+        Each condition's name, and what `evaluate` returned under it.
+    """
     columns = {}
     shown = {}
     for metric in JUDGED:
@@ -140,7 +192,13 @@ def side_by_side(variants: Mapping[str, pd.DataFrame]) -> Table:
 
 
 def with_intervals(measures: pd.DataFrame) -> Table:
-    """`clinical.performance`, with one row a model and each measure beside its interval."""
+    """One row a model: each clinical measure beside its interval.
+
+    Parameters
+    ----------
+    measures : DataFrame
+        What `clinical.performance` returns. It may also have the columns `subgroup` and `n_patients`.
+    """
     keys = [name for name in ("subgroup", "n_patients", "model") if name in measures]
     wide = measures[keys].drop_duplicates()
     shown = {name: f"{{{name}}}" for name in keys}
@@ -153,10 +211,19 @@ def with_intervals(measures: pd.DataFrame) -> Table:
 
 
 def named_codes(cohort: Cohort, panels: Sequence[np.ndarray], importances: Sequence[np.ndarray] | None = None) -> Table:
-    """Ten codes by name: the most important on average or, without importances, the most often chosen."""
-    table = cohort.codes[[*CODE_COLUMNS, "n_patients"]].assign(
-        chosen_in=np.bincount(np.concatenate(panels), minlength=len(cohort.codes)) / len(panels)
-    )
+    """Ten codes by name: the most important on average or, without importances, the most often chosen.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The cohort whose columns were chosen.
+    panels : sequence of ndarray
+        The columns that each run chose.
+    importances : sequence of ndarray, optional
+        Each run's importance of every column.
+    """
+    times_chosen = np.bincount(np.concatenate(panels), minlength=len(cohort.codes))
+    table = cohort.codes[[*CODE_COLUMNS, "n_patients"]].assign(chosen_in=times_chosen / len(panels))
     if importances is not None:
         table["importance"] = np.mean(importances, axis=0)
     top = top_k(table.iloc[:, -1].to_numpy(), PANEL_SIZE)

@@ -39,6 +39,7 @@ def panels(n_columns: int = 1, height: float = 3.0, n_rows: int = 1, **options: 
 
 
 def as_png(figure: Figure) -> bytes:
+    """The figure's image, the same from one run to the next."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
     return buffer.getvalue()

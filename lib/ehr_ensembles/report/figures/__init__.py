@@ -1,4 +1,4 @@
-"""Functions that draw one figure each, for `Chapter.figure`. A docstring begins with its figure's alt text."""
+"""Functions that return one Matplotlib figure each, for `Chapter.figure`. A description begins with the alt text."""
 
 from ehr_ensembles.report.figures.clinical import calibration, panel_sizes, subgroups, usefulness
 from ehr_ensembles.report.figures.detection import critical_differences, gains_over, pool_sizes, trees_and_forests

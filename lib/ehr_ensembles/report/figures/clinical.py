@@ -12,7 +12,13 @@ MARKERS = "osD^v<PX*hp>"
 
 
 def panel_sizes(table: pd.DataFrame) -> Figure:
-    """Test AUC and stability against the size of the panel, one line a selector."""
+    """Test AUC and stability against the size of the panel, one line a selector.
+
+    Parameters
+    ----------
+    table : DataFrame
+        `selector`, `size`, `auc` and `stability`.
+    """
     figure, axes = panels(2, height=3.8)
     for marker, (name, rows) in zip(cycle(MARKERS), table.groupby("selector", sort=False)):
         look = {"color": colour(name), "marker": marker, "markersize": 4, "zorder": 3 if marker == "o" else 2}
@@ -28,7 +34,13 @@ def panel_sizes(table: pd.DataFrame) -> Figure:
 
 
 def calibration(table: pd.DataFrame) -> Figure:
-    """Observed against predicted risk in groups of patients, one panel a model, with the diagonal."""
+    """Observed against predicted risk in groups of patients, one panel a model, with the diagonal.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The `calibration` of `clinical.curves`.
+    """
     models = table.groupby("model", sort=False)
     figure, axes = panels(models.ngroups, height=2.9, sharex=True, sharey=True, squeeze=False)
     for ax, (name, rows) in zip(axes[0], models, strict=True):
@@ -41,7 +53,15 @@ def calibration(table: pd.DataFrame) -> Figure:
 
 
 def usefulness(precision: pd.DataFrame, decision: pd.DataFrame, prevalence: float) -> Figure:
-    """Precision against recall, and net benefit against the threshold for acting, one line a model."""
+    """Precision against recall, and net benefit against the threshold for acting, one line a model.
+
+    Parameters
+    ----------
+    precision, decision : DataFrame
+        The `precision_recall` and `decision` of `clinical.curves`.
+    prevalence : float
+        The share of positives, for the lines of acting on everyone.
+    """
     figure, (left, right) = panels(2, height=3.4)
     for name, rows in precision.groupby("model", sort=False):
         left.plot(rows["recall"], rows["precision"], "o-", color=colour(name), markersize=3, label=name)
@@ -59,7 +79,13 @@ def usefulness(precision: pd.DataFrame, decision: pd.DataFrame, prevalence: floa
 
 
 def subgroups(table: pd.DataFrame) -> Figure:
-    """AUC, and observed over expected outcomes, with intervals for each subgroup and model."""
+    """AUC, and observed over expected outcomes, with intervals for each subgroup and model.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `clinical.performance` returns, with a column `subgroup`.
+    """
     names = list(table["subgroup"].unique())
     models = list(table["model"].unique())
     figure, axes = panels(2, height=1.3 + 0.45 * len(names), sharey=True)

@@ -15,7 +15,13 @@ from ehr_ensembles.report.theme import BLUE, GREY, INK, colour, panels
 
 
 def critical_differences(scores: pd.DataFrame) -> Figure:
-    """Methods placed on an axis of mean rank, for accuracy and AUC; bars join those that do not differ."""
+    """Methods placed on an axis of mean rank, for accuracy and AUC; bars join those that do not differ.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    """
     from scikit_posthocs import critical_difference_diagram
 
     figure, axes = panels(n_rows=2, height=2.0 + 0.4 * scores["method"].nunique(), gridspec_kw={"hspace": 0.15})
@@ -38,7 +44,15 @@ def critical_differences(scores: pd.DataFrame) -> Figure:
 
 
 def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
-    """Each method's accuracy less the reference's: a dot per task, and the mean with its interval."""
+    """Each method's accuracy less the reference's: a dot per task, and the mean with its interval.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    reference : str
+        The method that stands at zero.
+    """
     table = 100 * by_task(scores, "accuracy")
     gains = table.drop(columns=reference).sub(table[reference], axis=0)
     figure, ax = panels(height=1.0 + 0.42 * gains.shape[1])
@@ -54,7 +68,13 @@ def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
 
 
 def trees_and_forests(scores: pd.DataFrame) -> Figure:
-    """For each strategy, a line from its average tree's accuracy up to its forest's, here and in the paper."""
+    """For each strategy, a line from its average tree's accuracy up to its forest's, here and in the paper.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns, with the metrics `accuracy` and `tree_accuracy`.
+    """
     ours = pd.DataFrame({metric: by_task(scores, metric).mean() for metric in ("tree_accuracy", "accuracy")})
     paper = STRATEGY_MEANS.loc[ours.index.intersection(STRATEGY_MEANS.index)]
     figure, axes = panels(2, sharey=True)
@@ -74,7 +94,13 @@ def trees_and_forests(scores: pd.DataFrame) -> Figure:
 
 
 def pool_sizes(scores: pd.DataFrame) -> Figure:
-    """Box plots of accuracy and AUC by pool size and, below, each size's mean gain over a single window."""
+    """Box plots of accuracy and AUC by pool size and, below, each size's mean gain over a single window.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        In the form that `evaluate` returns, with one method for each size, from one window upwards.
+    """
     figure, axes = panels(2, n_rows=2, height=5.0, sharex=True)
     for (top, bottom), metric in zip(axes.T, ("accuracy", "auc"), strict=True):
         table = by_task(scores, metric)

@@ -15,7 +15,13 @@ from ehr_ensembles.report.theme import BLUE, GREY, INK, ORANGE, RED, colour, pan
 
 
 def years(table: pd.DataFrame) -> Figure:
-    """Bars of the number of patients and of events in each year."""
+    """Bars of the number of patients and of events in each year.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `tables.events_by_year`.
+    """
     figure, axes = panels(2, height=2.4)
     for ax, column in zip(axes, ("n_patients", "n_events"), strict=True):
         ax.bar(table["year"], pd.to_numeric(table[column], errors="coerce"), color=GREY)
@@ -26,7 +32,13 @@ def years(table: pd.DataFrame) -> Figure:
 
 
 def runs(scores: pd.DataFrame) -> Figure:
-    """Accuracy and AUC of each method: a dot per run, and the mean with its corrected interval."""
+    """Accuracy and AUC of each method: a dot per run, and the mean with its corrected interval.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    """
     names = scores["method"].unique()
     figure, axes = panels(2, height=0.9 + 0.34 * len(names), sharey=True)
     for ax, metric in zip(axes, ("accuracy", "auc"), strict=True):
@@ -43,7 +55,13 @@ def runs(scores: pd.DataFrame) -> Figure:
 
 
 def schedule(rate: np.ndarray, penalty: np.ndarray) -> Figure:
-    """The learning rate falls along a cosine in each cycle, with a snapshot at each low; the penalty rises once."""
+    """The learning rate falls along a cosine in each cycle, with a snapshot at each low; the penalty rises once.
+
+    Parameters
+    ----------
+    rate, penalty : ndarray of shape (n_steps,)
+        At each training step, as shares of their full values.
+    """
     figure, ax = panels(height=2.3)
     ends = np.flatnonzero(np.diff(rate, append=1) > 0)
     ax.plot(rate, color=BLUE, label="learning rate")
@@ -55,7 +73,13 @@ def schedule(rate: np.ndarray, penalty: np.ndarray) -> Figure:
 
 
 def importance_histogram(importance: np.ndarray) -> Figure:
-    """A histogram of the codes' importance on a logarithmic scale, with the cut at three standard deviations."""
+    """A histogram of the codes' importance on a logarithmic scale, with the cut at three standard deviations.
+
+    Parameters
+    ----------
+    importance : ndarray of shape (n_codes,)
+        Such as `ECNNClassifier.feature_importances_`.
+    """
     figure, ax = panels(height=2.6)
     ax.hist(importance, 60, color=BLUE, log=True)
     ax.axvline(importance.mean() + 3 * importance.std(), color=RED, linestyle="--", label="mean + 3 sd")
@@ -66,7 +90,13 @@ def importance_histogram(importance: np.ndarray) -> Figure:
 
 
 def weight_histogram(weights: np.ndarray) -> Figure:
-    """A histogram of first-layer weights between 0 and 1, on a logarithmic scale."""
+    """A histogram of first-layer weights between 0 and 1, on a logarithmic scale.
+
+    Parameters
+    ----------
+    weights : ndarray
+        The first layer of one snapshot.
+    """
     figure, ax = panels(height=2.6)
     ax.hist(weights.ravel(), np.linspace(0, 1, 41).tolist(), color=BLUE, log=True)
     ax.set(xlabel="First-layer weight", ylabel="Weights")
@@ -81,12 +111,24 @@ def _plain_log_axis(ax: Axes) -> None:
 
 
 def snapshot_weights(weights: np.ndarray) -> Figure:
-    """Heat maps of the first layer in each snapshot: codes down, hidden units across."""
+    """Heat maps of the first layer in each snapshot: codes down, hidden units across.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (n_snapshots, n_codes, n_units)
+        Rows of `ECNNClassifier.weights_`.
+    """
     return _heat_maps({f"Snapshot {number}": layer for number, layer in enumerate(weights, 1)}, "Weight")
 
 
 def snapshot_differences(weights: np.ndarray) -> Figure:
-    """Heat maps of the absolute difference between the first layers of each pair of snapshots."""
+    """Heat maps of the absolute difference between the first layers of each pair of snapshots.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (n_snapshots, n_codes, n_units)
+        Rows of `ECNNClassifier.weights_`.
+    """
     pairs = combinations(range(len(weights)), 2)
     return _heat_maps({f"{a + 1} and {b + 1}": abs(weights[a] - weights[b]) for a, b in pairs}, "Absolute difference")
 
@@ -107,7 +149,13 @@ def _heat_maps(layers: dict[str, np.ndarray], quantity: str) -> Figure:
 
 
 def importances_compared(table: pd.DataFrame) -> Figure:
-    """Each code's importance against the share of rows that have it, by ECNN and by the forest."""
+    """Each code's importance against the share of rows that have it, by ECNN and by the forest.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One row a code: its `share` of the rows, and its importance to `ECNN` and to the `forest`.
+    """
     figure, axes = panels(2, sharex=True)
     for ax, name in zip(axes, ("ECNN", "forest"), strict=True):
         top = table.nlargest(10, name)

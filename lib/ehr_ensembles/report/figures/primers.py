@@ -26,19 +26,22 @@ def pipeline() -> Figure:
     for y, window, edge in ((1, 2, BLUE), (0, 4, ORANGE), (-1, 20, GREEN)):
         for x, text in ((3.15, f"Space,\nwindow {window}"), (5.25, "Sum of\nvectors"), (7.2, "Trees")):
             _box(ax, x, y, text, edge)
-        for start, end in (
-            ((1.75, 0.3 * y), (2.4, y)),
-            ((3.9, y), (4.65, y)),
-            ((5.85, y), (6.7, y)),
-            ((7.7, y), (8.7, 0.2 * y)),
-        ):
-            _arrow(ax, start, end)
+        _arrow(ax, (1.75, 0.3 * y), (2.4, y))
+        _arrow(ax, (3.9, y), (4.65, y))
+        _arrow(ax, (5.85, y), (6.7, y))
+        _arrow(ax, (7.7, y), (8.7, 0.2 * y))
     _box(ax, 9.2, 0, "Vote")
     return figure
 
 
 def space(points: pd.DataFrame) -> Figure:
-    """The toy events in a space of two dimensions, as arrows: those of one illness point the same way."""
+    """The toy events in a space of two dimensions, as arrows: those of one illness point the same way.
+
+    Parameters
+    ----------
+    points : DataFrame
+        `event`, `x`, `y` and `illness`, of which there are two.
+    """
     figure, ax = panels(height=3.0)
     for (_, events), shade in zip(points.groupby("illness"), (BLUE, ORANGE), strict=True):
         for event in events.itertuples():
@@ -54,7 +57,7 @@ def space(points: pd.DataFrame) -> Figure:
 def strategies() -> Figure:
     """Trees by columns in three blocks: FDR picks a few anywhere, RDR-FS a few in one block, RDR-ALL all of one."""
     rng = np.random.default_rng(1)
-    (figure, axes) = panels(3, height=2.1, sharey=True)
+    figure, axes = panels(3, height=2.1, sharey=True)
     for ax, name in zip(axes, ("FDR", "RDR-FS", "RDR-ALL"), strict=True):
         for tree, block in enumerate([0, 2, 1, 2, 0]):
             seen = {
@@ -72,7 +75,13 @@ def strategies() -> Figure:
 
 
 def entropy_hill(weight: np.ndarray, entropy: np.ndarray) -> Figure:
-    """Entropy against a weight is a hill with its top at one half; arrows lead down to 0 and to 1."""
+    """Entropy against a weight is a hill with its top at one half; arrows lead down to 0 and to 1.
+
+    Parameters
+    ----------
+    weight, entropy : ndarray
+        Weights from 0 to 1, and the penalty of each.
+    """
     figure, ax = panels(height=2.6)
     ax.plot(weight, entropy, color=BLUE)
     height = np.interp([0.3, 0.12], weight, entropy) - 0.04
@@ -105,7 +114,13 @@ def layers() -> Figure:
 
 
 def first_layers(weights: dict[str, np.ndarray]) -> Figure:
-    """Heat maps of the first layer without and with the penalty: with it, only the telling codes stay lit."""
+    """Heat maps of the first layer without and with the penalty: with it, only the telling codes stay lit.
+
+    Parameters
+    ----------
+    weights : dict of str to ndarray
+        Each panel's title, and a first layer of shape (n_codes, n_units).
+    """
     figure, axes = panels(len(weights), height=2.9, sharey=True)
     for ax, (title, layer) in zip(axes, weights.items(), strict=True):
         image = ax.imshow(layer, cmap="viridis", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
