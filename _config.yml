@@ -19,18 +19,26 @@ sphinx:
     extensions:
       [myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme, sphinx_copybutton,
        sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
-    # For manual/api.md. The docstrings give the types, and write code between single backticks.
+    # For manual/api-*.md. The docstrings give the types, and write code between single backticks.
     autodoc_typehints: none
     autodoc_preserve_defaults: true # a function's repr holds a memory address
     autodoc_member_order: bysource
-    add_module_names: false
+    autodoc_default_options:
+      members: true
+      # What these classes pass on is documented by their own packages.
+      inherited-members: >-
+        BaseEstimator, ClassifierMixin, TransformerMixin, SelectorMixin, MetaEstimatorMixin,
+        _SetOutputMixin, _MetadataRequester, BaseCrossValidator, BaseModel, BaseException, tuple
+      exclude-members: >-
+        set_fit_request, set_predict_request, set_predict_proba_request, set_score_request,
+        set_transform_request, set_inverse_transform_request, set_split_request
     default_role: literal
     napoleon_google_docstring: false
     napoleon_custom_sections: [[Attributes, params_style]]
     strip_signature_backslash: true # or `classes_` would lose its underscore
     napoleon_use_rtype: false
     toc_object_entries_show_parents: hide
-    html_use_index: false # the page has its own contents
+    html_use_index: false # each page has its own contents
     html_domain_indices: false
     bibtex_reference_style: author_year
     myst_heading_anchors: 3

@@ -44,6 +44,11 @@ parts:
       - file: manual/safety
       - file: manual/library
       - file: manual/api
+        sections:
+          - file: manual/api-studies
+          - file: manual/api-models
+          - file: manual/api-evaluation
+          - file: manual/api-report
       - file: manual/cluster
       - file: manual/performance
       - file: manual/contributing

@@ -15,8 +15,6 @@ STRATEGY_MEANS = pd.DataFrame(
     },
     index=["FDR", "RDR-FS", "RDR-ALL", "counts"],
 )
-"""The first paper's means for each strategy, and for counts."""
-
 POOL_MEANS = pd.DataFrame(
     {
         "accuracy": [0.8480, 0.8612, 0.8631, 0.8643, 0.8645, 0.8645, 0.8643, 0.8660, 0.8627, 0.8698],
@@ -24,8 +22,6 @@ POOL_MEANS = pd.DataFrame(
     },
     index=[f"pool of {size}" for size in range(1, 11)],
 )
-"""The first paper's means for each size of the pool."""
-
 PREDICTION_MEANS = pd.DataFrame.from_dict(
     {
         "ECNN": (0.755, None),
@@ -42,15 +38,12 @@ PREDICTION_MEANS = pd.DataFrame.from_dict(
     orient="index",
     columns=["accuracy", "auc"],
 )
-"""The second paper's means for each model and panel."""
-
 PRINTED_PVALUES = {
     "Accuracy, all three": "0.0023",
     "Accuracy, RDR-ALL against FDR": "0.04122",
     "Accuracy, RDR-ALL against RDR-FS": "0.00156",
     "AUC, all three": "0.2540",
 }
-"""The p-values that the first paper gives for its Table 3, as it prints them."""
 
 
 def table_3(quantity: str) -> pd.DataFrame:
