@@ -2,7 +2,8 @@
 
 import base64
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,7 @@ class Chapter:
         self._folder = Path(folder, name) if folder else None
         self._findings: dict[str, list[Finding]] = {}
         self._sources: dict[str, dict[str, str]] = {}
+        self._folded: list[str] | None = None
 
     def load(self, part: Part, source: str | None = None) -> Records:
         """Read the source of a part, and say on the page which data and settings make it.
@@ -102,25 +104,32 @@ class Chapter:
         folded : bool, default=True
             Whether the tables are folded away. Cautions and likely leaks never are.
         """
+        if folded:
+            with self.fold("Who and what is in the study."):
+                self._describe(defined, sample)
+        else:
+            self._describe(defined, sample)
+        self._cautions(defined.cautions)
+        self.leaks(defined)
+
+    def _describe(self, defined: Cohort | Tasks, sample: Cohort | None) -> None:
         if isinstance(defined, Cohort):
-            self.table(study.definition(defined), "The study.", "study", folded)
+            self.table(study.definition(defined), "The study.", "study")
         if defined.matches:
-            self.table(study.matched_types(defined.matches), "What each code set matched.", "matched_types", folded)
+            self.table(study.matched_types(defined.matches), "What each code set matched.", "matched_types")
             caption = "The matched codes that enough patients have."
-            self.table(study.matched_codes(defined.matches), caption, "matched_codes", folded=True)
+            self.table(study.matched_codes(defined.matches), caption, "matched_codes", folded=self._folded is None)
         if isinstance(defined, Cohort):
-            self.table(study.flow(defined, sample), "Who was left out, and why.", "cohort_flow", folded)
+            self.table(study.flow(defined, sample), "Who was left out, and why.", "cohort_flow")
             years = study.prevalence_by_year(defined, self.parameters.min_patients)
             if len(years.frame):
                 caption = "The prevalence of the outcome by year. A jump may mean that recording changed."
-                self.table(years, caption, "prevalence_by_year", folded)
-        self.table(study.features(defined), "The features, by type.", "features", folded)
+                self.table(years, caption, "prevalence_by_year")
+        self.table(study.features(defined), "The features, by type.", "features")
         if defined.set_aside:
             causes = pd.DataFrame({"cause": rows.cause, "n_rows": rows.count} for rows in defined.set_aside)
             table = Table(causes.groupby("cause", as_index=False).sum(), labels="cause", counts="n_rows")
-            self.table(table, "Rows of input set aside.", "set_aside", folded)
-        self._cautions(defined.cautions)
-        self.leaks(defined)
+            self.table(table, "Rows of input set aside.", "set_aside")
 
     def _cautions(self, cautions: Sequence[Caution]) -> None:
         counts: dict[str, int] = {}
@@ -187,11 +196,29 @@ class Chapter:
         if save_as:
             self.save(save_as, table)
         cells = markup.as_text(self._protect(table), table.labels, table.counts, table.shown)
-        if folded:
-            summary = f"<summary>{markup.escape(caption)}</summary>"
-            self._show(f'<details class="{markup.PLAIN}">{summary}{markup.html_table(cells)}</details>')
+        html = markup.folded(caption, markup.html_table(cells)) if folded else markup.html_table(cells, caption)
+        if self._folded is None:
+            self._show(html)
         else:
-            self._show(markup.html_table(cells, caption))
+            self._folded.append(html)
+
+    @contextmanager
+    def fold(self, summary: str) -> Iterator[None]:
+        """Fold the tables of a `with` block away together.
+
+        Parameters
+        ----------
+        summary : str
+            The line to click on.
+        """
+        outer = self._folded
+        tables: list[str] = []
+        self._folded = tables
+        try:
+            yield
+        finally:
+            self._folded = outer
+        self._show(markup.folded(summary, "".join(tables)))
 
     def figure(self, draw: Callable[..., Figure], *inputs: Any, caption: str) -> None:
         """Show `draw(*inputs)`, in the book's theme.

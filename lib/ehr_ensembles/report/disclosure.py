@@ -38,6 +38,7 @@ class Table:
         Columns of other numbers, such as means, shares and p-values.
     shown
         The page's columns, if they differ from the file's: headings mapped to templates such as `"{auc} ({rank})"`.
+        A field may give a number's format, as in `"{share:.0%}"`.
     exact
         Whether the file keeps all of a score's digits, and not only four.
 

@@ -1,6 +1,8 @@
 """Numbers and tables as HTML. Whatever text passes through here stays text."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from html import escape as escape_html
 from typing import Any
 
@@ -58,7 +60,7 @@ def p_value(value: float) -> str:
         return "–"
     if value < 1e-4:
         return "< 0.0001"
-    return f"{value:.2f}" if value >= 0.1 else f"{value:#.2g}"
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
 
 
 def p_equals(value: float) -> str:
@@ -102,8 +104,7 @@ def as_text(
         written = _label if name in labels else _formatter(str(name))
         cells[name] = [written(value) for value in column.tolist()]
     if shown:
-        rows = cells.to_dict("records")
-        cells = pd.DataFrame({title: [_filled(template, row) for row in rows] for title, template in shown.items()})
+        cells = pd.DataFrame({title: _filled(template, cells, table) for title, template in shown.items()})
     if not cells.empty:
         is_blank = cells.isin(["", "–"]).all()
         cells = cells.loc[:, ~is_blank]
@@ -116,9 +117,21 @@ def _label(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _filled(template: str, row: Mapping[str, str]) -> str:
-    text = template.format_map(row)
-    return "–" if text.startswith("–") else text
+def _filled(template: str, cells: pd.DataFrame, values: pd.DataFrame) -> list[str]:
+    """The template in each row. Not by `str.format`, since a column's name may hold a dot or a colon."""
+    names = "|".join(map(re.escape, cells.columns))
+    field = re.compile(rf"\{{({names})(?::([^{{}}]+))?\}}")
+    if "{" in field.sub("", template):
+        raise ValueError(f"The template {template!r} names a column that the table does not have.")
+
+    def written(row: int, match: re.Match[str]) -> str:
+        name, style = match.groups()
+        value = values[name].iloc[row]
+        is_styled = style and not isinstance(value, str) and pd.notna(value)
+        return _minus(format(value, style)) if is_styled else cells[name].iloc[row]
+
+    texts = [field.sub(partial(written, row), template) for row in range(len(cells))]
+    return ["–" if text.startswith("–") else text for text in texts]
 
 
 def html_table(table: pd.DataFrame, caption: str = "") -> str:
@@ -127,13 +140,25 @@ def html_table(table: pd.DataFrame, caption: str = "") -> str:
     classes = ["words" if any(text[:1].isalpha() for text in column) else "figures" for column in cells]
 
     def row(tag: str, texts: Any) -> str:
-        parts = (f'<{tag} class="{kind}">{escape(text)}</{tag}>' for kind, text in zip(classes, texts, strict=True))
+        parts = (_cell(tag, kind, text) for kind, text in zip(classes, texts, strict=True))
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "".join(row("td", texts) for texts in zip(*cells, strict=True))
     head = row("th", table.columns)
     grid = f'<div class="scrolls" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
     return f'<div class="result-table {PLAIN}">{paragraph(caption, "result-caption") if caption else ""}{grid}</div>'
+
+
+def _cell(tag: str, kind: str, text: str) -> str:
+    """A number may leave its interval for the next line, but neither is broken."""
+    if kind == "figures" and (parts := re.fullmatch(r"(.+) (\(\S+–\S+\))", escape(text))):
+        return f'<{tag} class="figures wraps"><span>{parts[1]}</span> <span>{parts[2]}</span></{tag}>'
+    return f'<{tag} class="{kind}">{escape(text)}</{tag}>'
+
+
+def folded(summary: str, html: str) -> str:
+    """HTML that is hidden until its summary, which is plain text, is clicked."""
+    return f'<details class="{PLAIN}"><summary>{escape(summary)}</summary>{html}</details>'
 
 
 def paragraph(text: str, kind: str = "result-text") -> str:

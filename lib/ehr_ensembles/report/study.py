@@ -55,7 +55,7 @@ def corpus_size(records: Records, tasks: Tasks) -> Table:
 
 
 def task_sizes(tasks: Tasks) -> Table:
-    """The first paper's Table 2: each task's size, and its distinct codes and events of each type.
+    """The first paper's Table 2: each task's size, and its events of each type, with their distinct codes in brackets.
 
     Parameters
     ----------
@@ -72,7 +72,10 @@ def task_sizes(tasks: Tasks) -> Table:
         rows.append(row)
     table = pd.DataFrame(rows)
     distinct = [f"distinct_{name}" for name in tasks.corpus.types]
-    return Table(table, labels=["task", "description"], counts=table.columns[2:].drop(distinct), scores=distinct)
+    counts = table.columns[2:].drop(distinct)
+    shown = {name: f"{{{name}}}" for name in table.columns[:4]}
+    shown |= {f"{name} events": f"{{n_{name}}} ({{distinct_{name}}})" for name in tasks.corpus.types}
+    return Table(table, labels=["task", "description"], counts=counts, scores=distinct, shown=shown)
 
 
 def features(study: Cohort | Tasks) -> Table:

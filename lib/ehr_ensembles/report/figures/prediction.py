@@ -40,7 +40,7 @@ def runs(scores: pd.DataFrame) -> Figure:
         What `evaluate` returns.
     """
     names = scores["method"].unique()
-    figure, axes = panels(2, height=0.9 + 0.34 * len(names), sharey=True)
+    figure, axes = panels(2, height=0.9 + 0.34 * len(names), sharey=True, gridspec_kw={"wspace": 0.1})
     for ax, metric in zip(axes, ("accuracy", "auc"), strict=True):
         for row, (name, values) in enumerate(by_fold(scores, metric).items()):
             mean, low, high, _ = estimate(values, PROTOCOL_OVERLAP)
@@ -48,7 +48,7 @@ def runs(scores: pd.DataFrame) -> Figure:
             ax.scatter(values, row + offsets, s=16, color=colour(name), alpha=0.7, linewidths=0)
             ax.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=3, capsize=3)
         ax.set_xlabel(heading(metric))
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     return figure
