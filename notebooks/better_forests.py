@@ -84,10 +84,8 @@ def tuned(steps, names, settings):
 
 
 def tfidf_regression(trials):
-    linear = LogisticRegression(
-        solver="liblinear", max_iter=1000, random_state=seed
-    )
-    steps = [("tfidf", TfidfTransformer(sublinear_tf=True)), ("linear", linear)]
+    model = LogisticRegression(solver="liblinear", max_iter=1000, random_state=seed)
+    steps = [("tfidf", TfidfTransformer(sublinear_tf=True)), ("linear", model)]
     names = ["tfidf__norm", "linear__C", "linear__l1_ratio"]
     settings = [(None, 1, 1), ("l2", 100, 0), ("l2", 100, 1), (None, 0.3, 1)]
     return tuned(steps, names, settings[:trials])
@@ -130,7 +128,7 @@ def rdr_all(spaces, n_spaces, trees):
 
 
 def mixed_forest(spaces, trees, **settings):
-    """It takes the counts, and each task's own vectors."""
+    """A function from a task to its forest, since each task has its own vectors."""
     return lambda task: MixedForestClassifier(
         spaces.vectors(task), n_estimators=trees, random_state=seed, **settings
     )
@@ -152,13 +150,15 @@ methods = contenders(spaces, parameters.trees, parameters.tuning_trials)
 scores = evaluate(methods, tasks, parameters.folds)
 
 # %% tags=["hide-input", "headline"]
+chapter.study(tasks)
 chapter.save("scores", scores)
 chapter.figure(
     figures.gains_over,
     scores,
     "RDR-ALL",
-    caption="Detecting a diagnosis in a care episode: accuracy relative to RDR-ALL, the first paper's best "
-    "method. A dot is a task; a diamond is the mean, with its 95% interval.",
+    caption="Detecting a diagnosis in a care episode: accuracy relative to "
+    "RDR-ALL, the first paper's best method. A dot is a task; a diamond is the "
+    "mean, with its 95% interval.",
 )
 
 # %% tags=["hide-input"]
@@ -172,7 +172,6 @@ chapter.table(
     "Accuracy and rank in every task.",
     folded=True,
 )
-chapter.study(tasks)
 chapter.figure(
     figures.critical_differences,
     scores,
@@ -182,9 +181,8 @@ baselines = ["counts", "TF-IDF regression", "boosting"]
 chapter.verdict("best_rank", claims.ranks_first(scores, "mixed forest"))
 lead = claims.leads_across_tasks(scores, "mixed forest", ["RDR-ALL"])
 chapter.verdict("above_rdr_all", claims.reaches(lead, 0.05, significant=True))
-lead = claims.leads_across_tasks(
-    scores, "mixed forest", [claims.strongest(scores, baselines)]
-)
+best = claims.strongest(scores, baselines)
+lead = claims.leads_across_tasks(scores, "mixed forest", [best])
 chapter.verdict("above_baselines", claims.reaches(lead, 0.02, significant=True))
 
 # %% [markdown]
@@ -218,9 +216,7 @@ chapter.figure(
     "RDR-ALL",
     caption="Each change against plain sums. The last row adds the linear voters.",
 )
-chapter.table(
-    tables.means(ablation), "The ablation: means over tasks, with the mean rank."
-)
+chapter.table(tables.means(ablation), "Means over tasks, with the mean rank.")
 
 # %% [markdown]
 # ## Windows, or just seeds?
@@ -269,13 +265,12 @@ def stem(word):
 
 
 def masked(task):
-    names = " ".join(
-        [task.name, *task.removed["code"], *task.removed["description"]]
-    )
-    stems = {stem(word) for word in re.findall(r"[^\W\d_]{4,}", names)}
-    return task.without(
-        task.codes["is_text"] & task.codes["code"].map(stem).isin(stems)
-    )
+    """The task without the words that begin like one of its target's."""
+    names = [task.name, *task.removed["code"], *task.removed["description"]]
+    words = re.findall(r"[^\W\d_]{4,}", " ".join(names))  # four letters or more
+    stems = {stem(word) for word in words}
+    is_alike = task.codes["code"].map(stem).isin(stems)
+    return task.without(task.codes["is_text"] & is_alike)
 
 
 changed = sum(len(masked(task).codes) < len(task.codes) for task in tasks)
@@ -296,7 +291,8 @@ if changed:
     )
 else:
     chapter.say(
-        "No note in these records uses a word of its target's name, so there is nothing to mask."
+        "No note in these records uses a word of its target's name, so there is "
+        "nothing to mask."
     )
 
 # %% [markdown]
@@ -306,9 +302,8 @@ else:
 
 # %%
 if second_source := parameters.second_source():
-    elsewhere = define_tasks(
-        chapter.load("detection", second_source), parameters.for_other_source()
-    )
+    their_records = chapter.load("detection", second_source)
+    elsewhere = define_tasks(their_records, parameters.for_other_source())
     their_spaces = spaces_for(elsewhere, parameters.windows)
     methods = contenders(their_spaces, parameters.trees, parameters.tuning_trials)
     second = evaluate(methods, elsewhere, parameters.folds)
@@ -321,14 +316,11 @@ if second_source:
         f"The same five methods on {len(elsewhere)} tasks of the second source.",
     )
     chapter.leaks(elsewhere, save_as="second_source_leaks")
-    lead = claims.leads_across_tasks(
-        second, "mixed forest", [claims.strongest(second, baselines)]
-    )
+    best = claims.strongest(second, baselines)
+    lead = claims.leads_across_tasks(second, "mixed forest", [best])
     chapter.verdict("second_source", claims.reaches(lead, 0))
 else:
-    chapter.say(
-        "This run has no second source. The parameter second_data names one."
-    )
+    chapter.say("This run has no second source. Set second_data to name one.")
 
 # %% [markdown]
 # ## Take-aways
@@ -348,9 +340,8 @@ chapter.recap()
 # %% tags=["solution"]
 accuracy = metrics.by_task(scores, "accuracy")
 size = pd.Series({task.name: len(task.y) for task in tasks})
-half = (size.rank(method="first") > len(size) / 2).map(
-    {False: "smaller half", True: "larger half"}
-)
+is_large = size.rank(method="first") > len(size) / 2
+half = is_large.map({False: "smaller half", True: "larger half"})
 gain = (accuracy["mixed forest"] - accuracy["boosting"]).groupby(half).mean()
 chapter.table(
     gain.rename_axis("tasks").reset_index(name="gain in accuracy"),

@@ -91,9 +91,8 @@ def tuned(model, **values):
 
 
 ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
-one_cycle = clone(ecnn).set_params(
-    n_snapshots=1, epochs_per_cycle=5 * parameters.ecnn_epochs
-)
+all_epochs = 5 * parameters.ecnn_epochs
+one_cycle = clone(ecnn).set_params(n_snapshots=1, epochs_per_cycle=all_epochs)
 penalties = [0.0015, 0.03, 0.005, 0.0005]
 lasso = LogisticRegression(
     l1_ratio=1, solver="liblinear", max_iter=1000, random_state=seed
@@ -110,7 +109,8 @@ methods = {
     "ECNN, no entropy": clone(ecnn).set_params(penalty=0),
     "ECNN, no snapshots": tuned(one_cycle, penalty=penalties),
     "L1 regression": tuned(
-        make_pipeline(CountScaler(), lasso), logisticregression__C=[1, 0.3, 0.6, 2]
+        make_pipeline(CountScaler(), lasso),
+        logisticregression__C=[1, 0.3, 0.6, 2],
     ),
     "boosting": tuned(
         make_pipeline(FunctionTransformer(csr_matrix), trees),
@@ -127,15 +127,11 @@ on_all = evaluate(methods, cohort, runs)
 
 # %%
 rows = cohort.rows
-basics = np.column_stack(
-    [np.log1p(rows["n_events"]), rows["age"], rows["sex"] == "female"]
-)
-simple = make_pipeline(
-    SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression()
-)
-on_basics = evaluate(
-    {"event count + age + sex": simple}, replace(cohort, counts=basics), runs
-)
+basics = [np.log1p(rows["n_events"]), rows["age"], rows["sex"] == "female"]
+basic_cohort = replace(cohort, counts=np.column_stack(basics))
+imputer = SimpleImputer(keep_empty_features=True)
+simple = make_pipeline(imputer, StandardScaler(), LogisticRegression())
+on_basics = evaluate({"event count + age + sex": simple}, basic_cohort, runs)
 on_all = pd.concat([on_all, on_basics])
 
 # %% tags=["hide-input"]
@@ -145,11 +141,11 @@ chapter.study(everyone, cohort)
 chapter.figure(
     figures.runs,
     on_all,
-    caption="A dot is a run; a diamond is the mean, with its corrected 95% interval.",
+    caption="A dot is a run; a diamond is the mean, with its corrected 95% "
+    "interval.",
 )
-chapter.table(
-    tables.run_summaries(on_all), "Mean ± sd (95% interval) over runs.", "all_codes"
-)
+caption = "Mean ± sd (95% interval) over runs."
+chapter.table(tables.run_summaries(on_all), caption, "all_codes")
 lead = claims.leads_across_runs(on_all, "ECNN", "boosting", ["auc"])
 chapter.verdict("matches_boosting", claims.reaches(lead, 0))
 lead = claims.leads_across_runs(on_all, "ECNN, tuned rate", "boosting", ["auc"])
@@ -164,6 +160,7 @@ chapter.verdict("second_attempt", claims.reaches(lead, 0))
 
 # %%
 def tops(importance, sizes):
+    """For each size, the columns of that many most important codes."""
     return {size: top_k(importance, size) for size in sizes}
 
 
@@ -261,6 +258,10 @@ def select(selector, cohort, runs, sizes):
     return by_size, np.median([seconds for _, seconds in results])
 
 
+# %% [markdown]
+# Beside each panel's AUC we note the selector's *stability*: how far its runs agree on the codes.
+
+# %%
 sizes = sorted({10, *parameters.panel_sizes})
 sizes = [size for size in sizes if size <= len(cohort.codes)]
 regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
@@ -274,18 +275,13 @@ for name, selector in selectors.items():
         method = {f"{name}, {size} codes": regression}
         scores = evaluate(method, cohort, runs, columns=panels)
         results.append(scores)
-        summary.append(
-            {
-                "selector": name,
-                "size": size,
-                "auc": scores.query("metric == 'auc'")["value"].mean(),
-                "stability": nogueira_index(panels, len(cohort.codes)),
-                "mean_codes": np.mean([len(panel) for panel in panels]),
-                "seconds": seconds,
-            }
-        )
+        auc = scores.query("metric == 'auc'")["value"].mean()
+        stability = nogueira_index(panels, len(cohort.codes))
+        mean_codes = np.mean([len(panel) for panel in panels])
+        summary.append((name, size, auc, stability, mean_codes, seconds))
 on_panels = pd.concat(results)
-summary = pd.DataFrame(summary)
+columns = ["selector", "size", "auc", "stability", "mean_codes", "seconds"]
+summary = pd.DataFrame(summary, columns=columns)
 
 # %% tags=["hide-input"]
 chapter.save("scores", pd.concat([on_all, on_panels]))
@@ -293,41 +289,40 @@ declared = {"labels": ["selector", "size"], "scores": summary.columns[2:]}
 chapter.figure(
     figures.panel_sizes,
     Table(summary, **declared),
-    caption="Means over runs. Stability is 1 if every run picks the same codes, and 0 if they pick at random.",
+    caption="Means over runs. Stability is 1 if every run picks the same codes, "
+    "and 0 if they pick at random.",
 )
 chapter.table(
     summary[summary["size"] == 10].drop(columns="size"),
-    "Panels of ten. The time is the processor's, for one run's panels of all sizes.",
+    "Panels of ten. The time is the processor's, for one run's panels of all "
+    "sizes.",
     **declared,
 )
 chapter.table(summary, "Panels of every size.", "panels", folded=True, **declared)
-shares = pd.DataFrame(
-    {
-        name: np.bincount(np.concatenate(panels), minlength=len(cohort.codes))
-        / len(panels)
-        for name, panels in tens.items()
-    }
-)
+shares = pd.DataFrame()
+for name, panels in tens.items():
+    times_chosen = np.bincount(np.concatenate(panels), minlength=len(cohort.codes))
+    shares[name] = times_chosen / len(panels)
 ever_chosen = top_k(shares.sum(axis=1).to_numpy(), len(shares))
 named = ["type", "code", "description"]
-chapter.table(
+shown = {"code": "{code} ({type}) {description}", "n_patients": "{n_patients}"}
+shown |= {name: "{" + name + ":.0%}" for name in shares}
+frequencies = Table(
     cohort.codes[[*named, "n_patients"]].join(shares).iloc[ever_chosen],
-    "The share of runs in which each selector put a code among its ten.",
-    "selection_frequencies",
-    folded=True,
     codes=named,
     counts="n_patients",
     scores=shares.columns,
+    shown=shown,
 )
+caption = "The share of runs in which each selector put a code among its ten."
+chapter.table(frequencies, caption, "selection_frequencies", folded=True)
 ours = "ECNN selector, 10 codes"
 peers = [f"{name}, 10 codes" for name in selectors if name != "ECNN selector"]
-lead = claims.leads_across_runs(
-    on_panels, ours, "forest permutation, 10 codes", ["auc"]
-)
+forest_ten = "forest permutation, 10 codes"
+lead = claims.leads_across_runs(on_panels, ours, forest_ten, ["auc"])
 chapter.verdict("above_forest_ten", claims.reaches(lead, 0.015))
-lead = claims.leads_across_runs(
-    on_panels, ours, claims.strongest(on_panels, peers, "auc"), ["auc"]
-)
+best = claims.strongest(on_panels, peers, "auc")
+lead = claims.leads_across_runs(on_panels, ours, best, ["auc"])
 chapter.verdict("loses_to_no_peer", claims.reaches(lead, 0))
 
 # %% [markdown]
@@ -355,15 +350,18 @@ for n_patients, splitter, wanted in trials:
     for name, selector in selectors.items():
         by_size, _ = select(selector, simulated, splitter, wanted)
         means[name] = np.mean([is_planted[panel].sum() for panel in by_size[10]])
-    found[f"mean_found_with_{n_patients}_simulated"] = means
+    found[n_patients] = means
 
 # %% tags=["hide-input"]
+column = "mean_found_with_{}_simulated".format
+recovery = pd.DataFrame(found).rename(columns=column).reset_index(names="selector")
+shown = {"selector": "{selector}"}
+shown |= {f"{n:,} patients": "{" + column(n) + "}" for n in found}
 chapter.table(
-    pd.DataFrame(found).reset_index(names="selector"),
-    "How many of the ten planted codes are in a selector's ten, with many simulated patients and with few.",
+    Table(recovery, labels="selector", scores=recovery.columns[1:], shown=shown),
+    "How many of the ten planted codes are in a selector's ten, on average, with "
+    "many simulated patients and with few.",
     "planted_recovery",
-    labels="selector",
-    scores=list(found),
 )
 
 # %% [markdown]

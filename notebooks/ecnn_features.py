@@ -38,6 +38,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ehr_ensembles import (
@@ -71,13 +72,15 @@ records = chapter.load("prediction")
 # %%
 everyone = define_cohort(records, parameters)
 cohort = everyone.balanced()
-runs = RotatingFolds(parameters.repeats, random_state=parameters.seed)
+seed = parameters.seed
+runs = RotatingFolds(parameters.repeats, random_state=seed)
 
 # %% tags=["hide-input"]
 chapter.study(everyone, cohort, folded=False)
 chapter.table(
     tables.characteristics(cohort),
-    "The cohort by sex and outcome (the paper's Table 2). Events are those before the prediction time.",
+    "The cohort by sex and outcome (the paper's Table 2). Events are those before "
+    "the prediction time.",
     "cohort",
 )
 by_year = tables.events_by_year(records)
@@ -99,12 +102,12 @@ if len(by_year.frame):
 # \begin{aligned}
 # p &= \sigma\big(f(xW - \overline{xW})\big), \\
 # \text{loss} &= \text{cross-entropy} + \lambda_t \textstyle\sum_{jk} H(W_{jk}), \\
-# H(w) &= h(w + 0.1) + h(1 - w + 0.1),
+# H(w) &= \operatorname{entr}(w + 0.1) + \operatorname{entr}(1 - w + 0.1),
 # \end{aligned}
 # $$
 #
-# with $h(u) = -u \ln u$. In each of five cycles of $L$ steps the learning rate falls along a cosine, and the
-# penalty warms up once:
+# with $\operatorname{entr}(u) = -u \ln u$. In each of five cycles of $L$ steps the learning rate falls along a
+# cosine, and the penalty warms up once:
 #
 # $$
 # \begin{aligned}
@@ -112,6 +115,8 @@ if len(by_year.frame):
 # \lambda_t &= \frac{c}{\sqrt{n}} \min\left(1, \frac{t}{L/2}\right).
 # \end{aligned}
 # $$
+#
+# Here $t$ is the step, $n$ the number of training rows, and $c$ the strength of the penalty.
 
 # %%
 L = 32 * parameters.ecnn_epochs
@@ -127,12 +132,9 @@ def entropy(W):
 def train_ecnn(x, y, new_x, penalty=entropy, c=0.015):
     """Each snapshot's first layer, and their mean prediction for `new_x`."""
     W = (0.02 * torch.rand(x.shape[1], 50)).requires_grad_()
-    f = torch.nn.Sequential(
-        torch.nn.Linear(50, 30), torch.nn.ReLU(), torch.nn.Linear(30, 1)
-    )
-    adam = torch.optim.Adam(
-        [{"params": W}, {"params": f.parameters(), "weight_decay": 0.01}]
-    )
+    f = nn.Sequential(nn.Linear(50, 30), nn.ReLU(), nn.Linear(30, 1))
+    groups = [{"params": W}, {"params": f.parameters(), "weight_decay": 0.01}]
+    adam = torch.optim.Adam(groups)
     layers = []
     predictions = []
     for t in steps:
@@ -158,7 +160,8 @@ chapter.figure(
     figures.schedule,
     rate,
     warmth,
-    caption="Each jump in the learning rate shakes the weights loose; a snapshot is kept just before it.",
+    caption="Each jump in the learning rate shakes the weights loose; a snapshot "
+    "is kept just before it.",
 )
 
 # %% [markdown]
@@ -168,22 +171,20 @@ chapter.figure(
 
 # %%
 train, test = next(runs.split(cohort.counts, cohort.y, cohort.groups))
-train = np.random.default_rng(parameters.seed).permutation(train)[:2000]
+train = np.random.default_rng(seed).permutation(train)[:2000]
 counts = cohort.counts[:, top_k(cohort.codes["n_patients"].to_numpy(), 300)]
 scaled = CountScaler().fit(counts[train]).transform(counts)
 x = torch.tensor(scaled[train].toarray())
 new_x = torch.tensor(scaled[test].toarray())
 y = torch.tensor(cohort.y[train], dtype=torch.float32)
 
-torch.manual_seed(parameters.seed)
+torch.manual_seed(seed)
 torch.set_num_threads(1)
 W, by_hand = train_ecnn(x, y, new_x)
 largest = W.mean(2).amax(1, keepdim=True).clamp(min=1e-9)
 importance = ((W.mean(2) - W.var(2, correction=0)) / largest).mean(0).numpy()
 
-ecnn = ECNNClassifier(
-    epochs_per_cycle=parameters.ecnn_epochs, random_state=parameters.seed
-)
+ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
 fast = clone(ecnn).fit(counts[train], cohort.y[train])
 by_library = fast.predict_proba(counts[test])[:, 1]
 
@@ -191,24 +192,23 @@ by_library = fast.predict_proba(counts[test])[:, 1]
 aucs = metrics.auc(cohort.y[test], np.array([by_hand.numpy(), by_library]))
 shared = set(top_k(importance, 10)) & set(top_k(fast.feature_importances_, 10))
 chapter.say(
-    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and their top tens have "
-    f"{len(shared)} codes in common. They start from different random weights and see different batches."
+    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and "
+    f"their top tens have {len(shared)} codes in common. They start from "
+    "different random weights and see different batches."
 )
 
 # %% [markdown]
 # ## All codes
 #
-# To predict, ECNN chooses its penalty $c$ on the validation fold. The winner is not refitted, so every method
-# learns from the same three folds.
+# To predict, ECNN chooses its penalty $c$ on the validation fold, among the first `tuning_trials` of a list. The
+# winner is not refitted, so every method learns from the same three folds.
 
 # %%
 penalties = [0.0015, 0.03, 0.005, 0.0005][: parameters.tuning_trials]
 regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 methods = {
     "ECNN": GridSearchCV(ecnn, {"penalty": penalties}, scoring=metrics.auc_scorer),
-    "forest": RandomForestClassifier(
-        parameters.baseline_trees, random_state=parameters.seed
-    ),
+    "forest": RandomForestClassifier(parameters.baseline_trees, random_state=seed),
     "logistic regression": regression,
 }
 on_all = evaluate(methods, cohort, runs)
@@ -216,7 +216,8 @@ on_all = evaluate(methods, cohort, runs)
 # %% tags=["hide-input"]
 chapter.table(
     tables.compare_runs(on_all, "ECNN", "forest"),
-    "Mean ± sd (95% interval) over runs, with the paper's plain t-test and the corrected one (its Table 3).",
+    "Mean ± sd (95% interval) over runs, with the paper's plain t-test and the "
+    "corrected one (its Table 3).",
     "ecnn_against_forest",
 )
 chapter.verdict("beats_forest", claims.leads_across_runs(on_all, "ECNN", "forest"))
@@ -237,17 +238,20 @@ foremost = weights[:, np.argsort(-importances[0], kind="stable")[:60]]
 chapter.figure(
     figures.weight_histogram,
     weights[-1],
-    caption="The first layer in the last snapshot (the paper's Figure 4). The penalty pushes each weight to 0 or 1.",
+    caption="The first layer in the last snapshot (the paper's Figure 4). The "
+    "penalty pushes each weight to 0 or 1.",
 )
 chapter.figure(
     figures.snapshot_weights,
     foremost,
-    caption="The rows of the first layer that belong to the most important codes (the paper's Figure 5).",
+    caption="The rows of the first layer that belong to the most important codes "
+    "(the paper's Figure 5).",
 )
 chapter.figure(
     figures.snapshot_differences,
     foremost,
-    caption="How the same rows differ between each pair of snapshots (the paper's Figure 6).",
+    caption="How the same rows differ between each pair of snapshots (the paper's "
+    "Figure 6).",
 )
 chapter.figure(
     figures.importance_histogram,
@@ -265,9 +269,8 @@ chapter.figure(
 # %%
 def eliminate(counts, y, network):
     shortlist = holding_share(network.feature_importances_, 0.95)
-    return backward_elimination(network.scaler_.transform(counts), y, shortlist)[
-        :10
-    ]
+    scaled = network.scaler_.transform(counts)
+    return backward_elimination(scaled, y, shortlist)[:10]
 
 
 top_ten = [top_k(importance, 10) for importance in importances]
@@ -284,9 +287,8 @@ sizes = pd.DataFrame(
     }
     for network in networks
 )
-cuts = pd.DataFrame(
-    {"median": sizes.median(), "fewest": sizes.min(), "most": sizes.max()}
-)
+cuts = sizes.agg(["median", "min", "max"]).T
+cuts.columns = ["median", "fewest", "most"]
 chapter.table(
     cuts.astype(int).reset_index(names="codes"),
     "Codes in each connection class and each cut, over the runs.",
@@ -296,13 +298,14 @@ chapter.table(
 )
 if short := sum(len(panel) < 10 for panel in top_ten):
     chapter.say(
-        f"In {short} of the runs the signal was too weak to keep ten codes connected. Those runs select fewer; "
-        "with none, they predict the prevalence."
+        f"In {short} of the runs the signal was too weak to keep ten codes "
+        "connected. Those runs select fewer; with none, they predict the "
+        "prevalence."
     )
 chapter.table(
     tables.named_codes(cohort, top_ten, importances),
-    "ECNN's top ten by mean importance, the share of runs that chose each, and the correlation r of its count "
-    "with the outcome (the paper's Table 4).",
+    "ECNN's top ten by mean importance, the share of runs that chose each, and "
+    "the correlation r of its count with the outcome (the paper's Table 4).",
     "ecnn_ten",
 )
 chapter.table(
@@ -315,12 +318,11 @@ chapter.table(
 # As the paper does, we fit a plain network and a logistic regression to each run's own panel.
 
 # %%
-plain = PlainNetwork(5 * parameters.ecnn_epochs, random_state=parameters.seed)
+plain = PlainNetwork(5 * parameters.ecnn_epochs, random_state=seed)
 both = {"network, ECNN's ten": plain, "logistic regression, ECNN's ten": regression}
 on_ten = evaluate(both, cohort, runs, columns=top_ten)
-on_survivors = evaluate(
-    {"network, ECNN elimination": plain}, cohort, runs, columns=survivors
-)
+network_only = {"network, ECNN elimination": plain}
+on_survivors = evaluate(network_only, cohort, runs, columns=survivors)
 
 # %% tags=["hide-input"]
 scores = pd.concat([on_all, on_ten, on_survivors])
@@ -328,19 +330,19 @@ chapter.save("scores", scores)
 chapter.figure(
     figures.runs,
     scores,
-    caption="All codes (the first rows) and ten. A dot is a run; a diamond is the mean, with its "
-    "corrected 95% interval.",
+    caption="All codes (the first rows) and ten. A dot is a run; a diamond is the "
+    "mean, with its corrected 95% interval.",
 )
 chapter.table(
     tables.means(scores, paper=published.PREDICTION_MEANS),
     "Means beside the paper's.",
     "means",
 )
+regressions = ["logistic regression, ECNN's ten", "logistic regression"]
 chapter.table(
-    tables.compare_runs(
-        scores, "logistic regression, ECNN's ten", "logistic regression"
-    ),
-    "Logistic regression on ECNN's ten (first) and on all codes, by every metric (the paper's Table 6).",
+    tables.compare_runs(scores, *regressions),
+    "Logistic regression on ECNN's ten (first) and on all codes, by every metric "
+    "(the paper's Table 6).",
     "regression_ten_against_all",
     folded=True,
 )
@@ -351,15 +353,10 @@ chapter.table(
 # The paper's claims are judged on its own cut, the top ten.
 
 # %% tags=["hide-input"]
-chapter.verdict(
-    "ten_suffice", claims.as_good_as(scores, "network, ECNN's ten", "ECNN")
-)
-chapter.verdict(
-    "helps_regression",
-    claims.leads_across_runs(
-        scores, "logistic regression, ECNN's ten", "logistic regression"
-    ),
-)
+lead = claims.as_good_as(scores, "network, ECNN's ten", "ECNN")
+chapter.verdict("ten_suffice", lead)
+lead = claims.leads_across_runs(scores, *regressions)
+chapter.verdict("helps_regression", lead)
 
 # %% [markdown]
 # ## Take-aways
@@ -382,20 +379,22 @@ chapter.recap()
 # %% tags=["solution"]
 for title, panel in {"top ten": top_ten[0], "ten survivors": survivors[0]}.items():
     reached = (cohort.counts[:, panel].sum(axis=1) > 0).mean()
-    chapter.say(
-        f"The {title} reach about {round(20 * reached) / 20:.0%} of the cohort."
-    )
+    roughly = round(20 * reached) / 20
+    chapter.say(f"The {title} reach about {roughly:.0%} of the cohort.")
 
 # %% [markdown]
 # **2.** Replace the entropy by an L1 penalty, which for weights between 0 and 1 is their sum. How many codes
-# stay connected? By hand, pass another `penalty`; the library takes its slope.
+# stay connected? Give `train_ecnn` another `penalty`. `ECNNClassifier` takes the penalty's derivative, as
+# `penalty_slope`.
 
 # %% tags=["solution"]
 W, _ = train_ecnn(x, y, new_x, penalty=lambda W: W)
 lasso = clone(ecnn).set_params(penalty_slope=lambda W: 1)
 lasso.fit(counts[train], cohort.y[train])
+l1_by_hand = (W.mean(0) > 0.05).any(1).sum()
+l1_by_library = (lasso.connections_ != "disconnected").sum()
+with_entropy = (fast.connections_ != "disconnected").sum()
 chapter.say(
-    f"With L1, {(W.mean(0) > 0.05).any(1).sum()} codes stay connected by hand and "
-    f"{(lasso.connections_ != 'disconnected').sum()} in the library; with the entropy, "
-    f"{(fast.connections_ != 'disconnected').sum()}."
+    f"With L1, {l1_by_hand} codes stay connected by hand and {l1_by_library} in "
+    f"the library; with the entropy, {with_entropy}."
 )

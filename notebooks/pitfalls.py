@@ -56,6 +56,9 @@ def compare(aucs, save_as):
     chapter.table(table, save_as=save_as, labels=["way", "how"], scores="auc")
 
 
+# %% [markdown]
+# The pitfalls share a simulated cohort, a logistic regression, and five folds that take no notice of patients.
+
 # %%
 records = load("simulated", simulated_patients=3000)
 run = {"seed": parameters.seed, "jobs": parameters.jobs}
@@ -77,12 +80,12 @@ five_folds = {
 X = cohort.counts
 shuffled = rng.permutation(cohort.y)
 select = SelectKBest(chi2, k=50)
-wrong = cross_val_score(
-    regression, select.fit_transform(X, shuffled), shuffled, **five_folds
-)
-right = cross_val_score(
-    make_pipeline(select, regression), X, shuffled, **five_folds
-)
+
+selected_first = select.fit_transform(X, shuffled)
+wrong = cross_val_score(regression, selected_first, shuffled, **five_folds)
+
+selects_itself = make_pipeline(select, regression)
+right = cross_val_score(selects_itself, X, shuffled, **five_folds)
 
 # %% tags=["hide-input"]
 compare(
@@ -115,6 +118,8 @@ compare(
 )
 
 # %% [markdown]
+# With only a hundred patients, the right score can fall well to either side of one half.
+#
 # **Cure:** split patients, not rows.
 #
 # ## 3. The target left in the embedding corpus
@@ -125,10 +130,12 @@ compare(
 
 # %%
 def in_corpus(task):
+    """The task with no code kept out of its spaces."""
     return replace(task, removed=task.removed.iloc[:0])
 
 
 def in_corpus_and_sums(task):
+    """The same, and with the target as one more column."""
     counts = sparse.hstack([task.counts, task.y[:, None]], "csr", np.float32)
     codes = pd.concat([task.codes, task.removed.iloc[:1]])
     return in_corpus(replace(task, counts=counts, codes=codes))
@@ -170,9 +177,8 @@ donors = rows.iloc[rng.permutation(len(rows))].reset_index(drop=True)
 dealt = donors["label"]
 wait = (donors["outcome_time"] - donors["prediction_time"]).dt.days
 
-events = records.events.query("type != 'word'").astype(
-    {"patient_id": str, "type": str}
-)
+events = records.events.query("type != 'word'")
+events = events.astype({"patient_id": str, "type": str})
 events = events.merge(rows[["patient_id", "prediction_time"]].reset_index())
 events["day"] = (events["time"] - events["prediction_time"]).dt.days
 
@@ -181,9 +187,8 @@ def events_before(day):
     """Each patient's events by type, from a year before the prediction."""
     limit = day.fillna(np.inf).to_numpy()[events["index"]]
     kept = events[(events["day"] >= -365) & (events["day"] < limit)]
-    return pd.crosstab(kept["index"], kept["type"]).reindex(
-        rows.index, fill_value=0
-    )
+    by_type = pd.crosstab(kept["index"], kept["type"])
+    return by_type.reindex(rows.index, fill_value=0)
 
 
 until_outcome = events_before(wait)
@@ -225,6 +230,5 @@ for k in (5, 50, 200):
 from sklearn.metrics import roc_auc_score
 
 afterwards = (until_outcome - until_prediction).sum(axis=1)
-chapter.say(
-    f"Fewer events predict admission with an AUC of {roc_auc_score(dealt, -afterwards):.3f}."
-)
+auc = roc_auc_score(dealt, -afterwards)
+chapter.say(f"Fewer events predict admission with an AUC of {auc:.3f}.")

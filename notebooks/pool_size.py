@@ -79,8 +79,10 @@ def grow_stocks(blocks, y, train, test, n_trees, rng):
 def assemble_forests(votes, rng):
     """Every subset of the windows, and its forest's probabilities."""
     n_windows, n_trees, _ = votes.shape
+    # One row a pool, with a 1 for each of its windows. The first would be empty.
     pools = np.array(list(product([0, 1], repeat=n_windows))[1:])
     taken = rng.multinomial(n_trees, pools / pools.sum(axis=1, keepdims=True))
+    # running[window, k] is the sum of the votes of that stock's first k trees.
     running = np.pad(votes.cumsum(axis=1), [(0, 0), (1, 0), (0, 0)])
     total = sum(running[window, taken[:, window]] for window in range(n_windows))
     return pools, total / n_trees
@@ -91,12 +93,9 @@ def score_pools(blocks, y, train, test, n_trees, seed):
     rng = np.random.default_rng(seed)
     votes = grow_stocks(blocks, y, train, test, n_trees, rng)
     pools, probability = assemble_forests(votes, rng)
-    scores = pd.DataFrame(
-        {
-            "accuracy": metrics.accuracy(y[test], probability),
-            "auc": metrics.auc(y[test], probability),
-        }
-    )
+    accuracy = metrics.accuracy(y[test], probability)
+    auc = metrics.auc(y[test], probability)
+    scores = pd.DataFrame({"accuracy": accuracy, "auc": auc})
     means = scores.groupby(pools.sum(axis=1)).mean()
     return means.rename(index="pool of {}".format).stack()
 
@@ -119,18 +118,13 @@ holdout = PatientHoldout(test_size=0.3, n_splits=2, random_state=parameters.seed
 
 
 def calls():
+    """The arguments of `score_pools`, for each task and split."""
     for task in tasks:
         X = spaces.vectors(task).embed(task.counts)
         blocks = np.hsplit(X, len(parameters.windows))
         for fold, (train, test) in enumerate(holdout.split(X, task.y, task.groups)):
-            yield (
-                blocks,
-                task.y,
-                train,
-                test,
-                parameters.trees,
-                parameters.seed + fold,
-            )
+            seed = parameters.seed + fold
+            yield blocks, task.y, train, test, parameters.trees, seed
 
 
 results = workers_of(tasks).map(score_pools, calls(), "pools")
@@ -143,18 +137,21 @@ largest = len(parameters.windows)
 chapter.study(tasks)
 chapter.save("scores", scores)
 chapter.say(
-    f"The {largest} windows have {2**largest - 1:,} subsets. The largest pool is a single forest, whereas "
-    "each smaller size is a mean over many, so the last point is the noisiest."
+    f"The {largest} windows have {2**largest - 1:,} subsets. The largest pool is "
+    "a single forest, whereas each smaller size is a mean over many, so the last "
+    "point is the noisiest."
 )
 chapter.figure(
     figures.pool_sizes,
     scores,
-    caption="Above, the spread over tasks at each pool size (the paper's Figure 2). Below, the mean gain over "
-    "a single window in the same task, with its 95% interval.",
+    caption="Above, the spread over tasks at each pool size (the paper's Figure "
+    "2). Below, the mean gain over a single window in the same task, with its 95% "
+    "interval.",
 )
 chapter.table(
     tables.means(scores, paper=published.POOL_MEANS),
-    "Means over tasks, with the mean rank in brackets, beside the paper's means (its Table 6).",
+    "Means over tasks, with the mean rank in brackets, beside the paper's means "
+    "(its Table 6).",
     "means",
 )
 chapter.table(
@@ -170,10 +167,8 @@ chapter.table(
 # for all pairs of sizes.
 
 # %% tags=["hide-input"]
-chapter.verdict(
-    "pool_helps",
-    claims.leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"]),
-)
+lead = claims.leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"])
+chapter.verdict("pool_helps", lead)
 
 # %% [markdown]
 # ## Take-aways
@@ -192,10 +187,9 @@ chapter.recap()
 
 # %% tags=["solution"]
 mean_auc = metrics.by_task(scores, "auc").mean()
-chapter.say(
-    f"The second window adds {mean_auc.iloc[1] - mean_auc.iloc[0]:+.4f}, and all later ones together "
-    f"{mean_auc.iloc[-1] - mean_auc.iloc[1]:+.4f}."
-)
+second = mean_auc.iloc[1] - mean_auc.iloc[0]
+later = mean_auc.iloc[-1] - mean_auc.iloc[1]
+chapter.say(f"The second adds {second:+.4f}, and the rest together {later:+.4f}.")
 
 # %% [markdown]
 # **2.** How many trees would one split of one task need if every subset grew its own forest?
@@ -203,6 +197,5 @@ chapter.say(
 # %% tags=["solution"]
 naive = (2**largest - 1) * parameters.trees
 shared = largest * parameters.trees
-chapter.say(
-    f"{naive:,} trees in place of {shared:,}: {naive / shared:.1f} times as many."
-)
+ratio = naive / shared
+chapter.say(f"{naive:,} trees in place of {shared:,}: {ratio:.1f} times as many.")

@@ -74,7 +74,8 @@ chapter.figure(
         "Without the penalty": free.weights_[-1],
         "With the penalty": penalised.weights_[-1],
     },
-    caption="The first layer after training: one row a code, one column a hidden unit.",
+    caption="The first layer after training: one row a code, one column a hidden "
+    "unit.",
 )
 
 # %% [markdown]
@@ -91,9 +92,8 @@ variance = penalised.weights_.var(axis=2)
 importance = ((mean - variance) / mean.max(axis=1, keepdims=True)).mean(axis=0)
 
 # %% tags=["hide-input"]
-ranked = pd.DataFrame(
-    {"by hand": importance, "from the estimator": penalised.feature_importances_}
-)
+ranked = pd.DataFrame({"by hand": importance})
+ranked["from the estimator"] = penalised.feature_importances_
 chapter.table(
     ranked.nlargest(4, "by hand").rename_axis("toy code").reset_index(),
     "The four most important.",
@@ -114,12 +114,10 @@ chapter.table(
 
 # %% tags=["solution"]
 for penalty in (0.001, 0.015, 1.0):
-    model = ECNNClassifier(penalty, random_state=parameters.seed).fit(
-        counts, outcome
-    )
-    chapter.say(
-        f"Penalty {penalty:g}: {(model.connections_ != 'disconnected').sum()} connected."
-    )
+    model = ECNNClassifier(penalty, random_state=parameters.seed)
+    model.fit(counts, outcome)
+    connected = (model.connections_ != "disconnected").sum()
+    chapter.say(f"Penalty {penalty:g}: {connected} connected.")
 
 # %% [markdown]
 # **2.** Two codes have the same mean weight, one half. One has every weight at one half; the other has half of
@@ -129,6 +127,7 @@ for penalty in (0.001, 0.015, 1.0):
 even = np.full(50, 0.5)
 split = np.repeat([0.0, 1.0], 25)
 chapter.say(
-    f"Mean less variance is {even.mean() - even.var():.2f} for the first and {split.mean() - split.var():.2f} for "
-    "the second. The score prefers a code that every unit uses."
+    f"Mean less variance is {even.mean() - even.var():.2f} for the first and "
+    f"{split.mean() - split.var():.2f} for the second. The score prefers a code "
+    "that every unit uses."
 )

@@ -32,7 +32,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 from ehr_ensembles import DiverseForestClassifier, SemanticSpaces, Table, figures
 
 chapter.figure(
-    figures.pipeline, caption="The first paper's method, from left to right."
+    figures.pipeline,
+    caption="The first paper's method, from left to right.",
 )
 
 # %% [markdown]
@@ -41,28 +42,17 @@ chapter.figure(
 # Our made-up clinic sees two illnesses. Each episode records three of its illness's six events.
 
 # %%
-illnesses = {
-    "infection": [
-        "fever",
-        "pyrexia",
-        "cough",
-        "culture",
-        "penicillin",
-        "amoxicillin",
-    ],
-    "fracture": ["fall", "tumble", "swelling", "x-ray", "cast", "splint"],
-}
-rng = np.random.default_rng(parameters.seed)
+infection = ["fever", "pyrexia", "cough", "culture", "penicillin", "amoxicillin"]
+fracture = ["fall", "tumble", "swelling", "x-ray", "cast", "splint"]
+illnesses = {"infection": infection, "fracture": fracture}
+
+seed = parameters.seed
+rng = np.random.default_rng(seed)
 truth = rng.choice(list(illnesses), 2000)
-episodes = pd.Series(
-    [rng.choice(illnesses[illness], 3, replace=False) for illness in truth]
-)
-events = (
-    episodes.explode()
-    .rename_axis("episode_id")
-    .reset_index(name="code")
-    .assign(type="event")
-)
+episodes = [rng.choice(illnesses[illness], 3, replace=False) for illness in truth]
+codes = pd.Series(episodes).explode()  # one row an event
+events = codes.rename_axis("episode_id").reset_index(name="code")
+events["type"] = "event"
 
 # %% [markdown]
 # ## Events become vectors
@@ -71,12 +61,10 @@ events = (
 # the illnesses. With two dimensions we can draw the result; the paper uses two hundred.
 
 # %%
-spaces = SemanticSpaces(
-    windows=[2, 1], dimensions=2, random_state=parameters.seed
-).fit(events)
-vectors = pd.DataFrame(
-    spaces.vectors_.vectors[0], spaces.codes_.get_level_values("code"), ["x", "y"]
-)
+spaces = SemanticSpaces(windows=[2, 1], dimensions=2, random_state=seed)
+spaces.fit(events)
+names = spaces.codes_.get_level_values("code")
+vectors = pd.DataFrame(spaces.vectors_.vectors[0], names, ["x", "y"])
 
 # %% tags=["hide-input"]
 illness_of = {
@@ -103,8 +91,8 @@ alike, unlike = cosine_similarity([first], [second, third])[0]
 
 # %% tags=["hide-input"]
 chapter.say(
-    f"The two infections have a cosine similarity of {alike:.2f}; the first and the fracture, {unlike:.2f}. "
-    "By their counts, both pairs would score 0."
+    f"The two infections have a cosine similarity of {alike:.2f}; the first and "
+    f"the fracture, {unlike:.2f}. By their counts, both pairs would score 0."
 )
 
 # %% [markdown]
@@ -118,23 +106,22 @@ chapter.say(
 # %% tags=["hide-input"]
 chapter.figure(
     figures.strategies,
-    caption="Five trees and three spaces. The coloured columns are those that a tree sees.",
+    caption="Five trees and three spaces. The coloured columns are those that a "
+    "tree sees.",
 )
 
 # %% [markdown]
 # We label only three episodes of each illness, and test on the rest. The spaces have already learnt from all
-# the unlabelled ones.
+# the unlabelled ones. The forest is RDR-ALL, over our 2 spaces and with 100 trees.
 
 # %%
-labelled = np.concatenate(
-    [np.flatnonzero(truth == illness)[:3] for illness in illnesses]
-)
+first_three = [np.flatnonzero(truth == illness)[:3] for illness in illnesses]
+labelled = np.concatenate(first_three)
 rest = np.setdiff1d(np.arange(len(truth)), labelled)
 X = spaces.transform(events)
-forest = DiverseForestClassifier(
-    "rdr-all", n_spaces=2, n_estimators=100, random_state=parameters.seed
-)
-accuracy = forest.fit(X[labelled], truth[labelled]).score(X[rest], truth[rest])
+forest = DiverseForestClassifier("rdr-all", 2, 100, random_state=seed)
+forest.fit(X[labelled], truth[labelled])
+accuracy = forest.score(X[rest], truth[rest])
 
 # %% tags=["hide-input"]
 chapter.say(f"The forest is right in {accuracy:.0%} of the other episodes.")
@@ -152,23 +139,20 @@ chapter.say(f"The forest is right in {accuracy:.0%} of the other episodes.")
 
 # %% tags=["solution"]
 counts = spaces.count(events)
-plain = RandomForestClassifier(random_state=parameters.seed).fit(
-    counts[labelled], truth[labelled]
-)
-chapter.say(
-    f"It is right in {plain.score(counts[rest], truth[rest]):.0%} of the other episodes."
-)
+plain = RandomForestClassifier(random_state=seed)
+plain.fit(counts[labelled], truth[labelled])
+accuracy = plain.score(counts[rest], truth[rest])
+chapter.say(f"It is right in {accuracy:.0%} of the other episodes.")
 
 # %% [markdown]
 # **2.** Now predict whether an episode has "penicillin", from 30 labels. Which representation wins, and why?
 
 # %% tags=["solution"]
-given = (
-    (events["code"] == "penicillin").groupby(events["episode_id"]).any().to_numpy()
-)
+given = np.array(["penicillin" in episode for episode in episodes])
 on_sums = forest.fit(X[:30], given[:30]).score(X[30:], given[30:])
 on_counts = plain.fit(counts[:30], given[:30]).score(counts[30:], given[30:])
 chapter.say(
-    f"Sums: {on_sums:.0%}. Counts: {on_counts:.0%}. The space was trained to make penicillin resemble its "
-    "companions, and now the label depends on telling them apart."
+    f"Sums: {on_sums:.0%}. Counts: {on_counts:.0%}. The space was trained to make "
+    "penicillin resemble its companions, and now the label depends on telling "
+    "them apart."
 )

@@ -52,13 +52,10 @@ recomputed = {
 }
 
 # %% tags=["hide-input"]
-both = pd.DataFrame(
-    {"printed": published.PRINTED_PVALUES, "recomputed": recomputed}
-)
-both = both.astype(float).round(5).reset_index(names="test")
-chapter.table(
-    both, "The paper's p-values and ours.", "pvalues", labels=both.columns
-)
+sides = {"printed": published.PRINTED_PVALUES, "recomputed": recomputed}
+both = pd.DataFrame(sides).astype(float).round(5).reset_index(names="test")
+caption = "The paper's p-values and ours."
+chapter.table(both, caption, "pvalues", labels=both.columns)
 
 # %% [markdown]
 # ## What the paper leaves unsaid
@@ -68,18 +65,21 @@ chapter.table(
 # %% tags=["hide-input"]
 corrected = friedmanchisquare(*accuracy.to_numpy().T).pvalue
 chapter.say(
-    f"First, the test makes no correction for ties. SciPy's does, and gives p = {corrected:.5f} for accuracy."
+    "First, the test makes no correction for ties. SciPy's does, and gives p = "
+    f"{corrected:.5f} for accuracy."
 )
 chapter.say(
-    "Second, the AUC test needs the printed ranks. The scores are rounded into ties that the ranks do not "
-    f"have, and give p = {friedman(published.table_3('auc')).pvalue:.4f}."
+    "Second, the AUC test needs the printed ranks. The scores are rounded into "
+    "ties that the ranks do not have, and give p = "
+    f"{friedman(published.table_3('auc')).pvalue:.4f}."
 )
 printed = published.table_3("accuracy_rank").stack()
 ours = accuracy.rank(axis=1, ascending=False).stack()
 for task, strategy in printed.index[printed != ours]:
     chapter.say(
-        f"Third, the accuracy test needs the scores. In task {task} the table gives {strategy} the rank "
-        f"{printed[task, strategy]}, where its score has the rank {ours[task, strategy]}."
+        f"Third, the accuracy test needs the scores. In task {task} the table "
+        f"gives {strategy} the rank {printed[task, strategy]:g}, where its score "
+        f"has the rank {ours[task, strategy]:g}."
     )
 
 # %% [markdown]
@@ -97,9 +97,8 @@ from scipy.stats import norm
 
 ranks = friedman(accuracy).mean_ranks
 z = (ranks["FDR"] - ranks["RDR-ALL"]) / (3 * 4 / (6 * len(accuracy))) ** 0.5
-chapter.say(
-    f"Unadjusted, p = {2 * norm.sf(z):.3f}. Multiplied by three, it is {6 * norm.sf(z):.3f}."
-)
+p = 2 * norm.sf(z)
+chapter.say(f"Unadjusted, p = {p:.3f}. Multiplied by three, it is {3 * p:.3f}.")
 
 # %% [markdown]
 # **2.** Leave out each task in turn. How often does that lead stay significant?

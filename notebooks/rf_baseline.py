@@ -72,40 +72,35 @@ def forest_importance(counts, y):
 
 
 by_forest = on_training_rows(forest_importance, cohort, runs)
-by_ecnn = [
-    network.feature_importances_ for network in on_training_rows(ecnn, cohort, runs)
-]
+networks = on_training_rows(ecnn, cohort, runs)
+by_ecnn = [network.feature_importances_ for network in networks]
 rng = np.random.default_rng(seed)
+n_codes = len(cohort.codes)
 panels = {
     "ECNN's ten": [top_k(importance, 10) for importance in by_ecnn],
     "forest's ten": [top_k(importance, 10) for importance in by_forest],
-    "random ten": [
-        rng.choice(len(cohort.codes), 10, replace=False) for _ in by_ecnn
-    ],
+    "random ten": [rng.choice(n_codes, 10, replace=False) for _ in networks],
 }
 
 # %% tags=["hide-input"]
 chapter.study(everyone, cohort)
 chapter.table(
     tables.named_codes(cohort, panels["forest's ten"], by_forest),
-    "The forest's top ten by mean importance, and the share of runs that chose each (the paper's Table 5).",
+    "The forest's top ten by mean importance, and the share of runs that chose "
+    "each (the paper's Table 5).",
     "forest_ten",
 )
 # No code is named, and its share of the rows is coarse.
-dots = pd.DataFrame(
-    {
-        "share": [
-            float(f"{share:.2g}") for share in (cohort.counts > 0).mean(axis=0)
-        ],
-        "ECNN": np.mean(by_ecnn, axis=0),
-        "forest": np.mean(by_forest, axis=0),
-    }
-)
+shares = (cohort.counts > 0).mean(axis=0)
+dots = pd.DataFrame({"share": [float(f"{share:.2g}") for share in shares]})
+dots["ECNN"] = np.mean(by_ecnn, axis=0)
+dots["forest"] = np.mean(by_forest, axis=0)
 chapter.figure(
     figures.importances_compared,
     Table(dots, scores=dots.columns),
-    caption="Importance against frequency, one dot a code. Shuffling a code matters only in the rows that have "
-    "it, so the forest's score grows with frequency. ECNN's need not.",
+    caption="Importance against frequency, one dot a code. Shuffling a code "
+    "matters only in the rows that have it, so the forest's score grows with "
+    "frequency. ECNN's need not.",
 )
 
 # %% [markdown]
@@ -130,8 +125,8 @@ chapter.save("scores", scores)
 chapter.figure(
     figures.runs,
     scores,
-    caption="Ten codes chosen in three ways, each given to two models. A dot is a run; a diamond is the mean, "
-    "with its corrected 95% interval.",
+    caption="Ten codes chosen in three ways, each given to two models. A dot is a "
+    "run; a diamond is the mean, with its corrected 95% interval.",
 )
 
 # %% tags=["hide-input"]
@@ -140,13 +135,14 @@ chapter.table(
     "Means beside the paper's (its Table 7).",
     "means",
 )
-for kind in models:
-    for rival in ("forest's ten", "random ten"):
-        chapter.table(
-            tables.compare_runs(scores, f"{kind}, ECNN's ten", f"{kind}, {rival}"),
-            f"Every metric for the {kind}: ECNN's ten against the {rival}.",
-            folded=True,
-        )
+with chapter.fold("ECNN's ten against the other panels, by every metric."):
+    for kind in models:
+        for rival in ("forest's ten", "random ten"):
+            pair = [f"{kind}, ECNN's ten", f"{kind}, {rival}"]
+            chapter.table(
+                tables.compare_runs(scores, *pair),
+                f"The {kind}, against the {rival}: mean ± sd (95% interval).",
+            )
 
 # %% [markdown]
 # ## Verdicts
@@ -154,16 +150,11 @@ for kind in models:
 # We judge on the plain network, where the paper's margin was the larger.
 
 # %% tags=["hide-input"]
-chapter.verdict(
-    "beats_forest_ten",
-    claims.leads_across_runs(
-        scores, "network, ECNN's ten", "network, forest's ten"
-    ),
-)
-chapter.verdict(
-    "beats_random_ten",
-    claims.leads_across_runs(scores, "network, ECNN's ten", "network, random ten"),
-)
+favoured = "network, ECNN's ten"
+lead = claims.leads_across_runs(scores, favoured, "network, forest's ten")
+chapter.verdict("beats_forest_ten", lead)
+lead = claims.leads_across_runs(scores, favoured, "network, random ten")
+chapter.verdict("beats_random_ten", lead)
 
 # %% [markdown]
 # ## Take-aways

@@ -8,6 +8,7 @@
 # :::{admonition} Objectives
 # - Turn health records into balanced detection tasks that do not give the target away.
 # - Compare several methods over many tasks by their ranks.
+# - Build RDR-ALL from single trees.
 # - Judge three of the paper's claims.
 # :::
 
@@ -64,9 +65,8 @@ records = chapter.load("detection")
 tasks = define_tasks(records, parameters)
 
 # %% tags=["hide-input"]
-chosen = (
-    "named in advance" if tasks.parameters.targets else "the most frequent codes"
-)
+named = tasks.parameters.targets
+chosen = "named in advance" if named else "the most frequent codes"
 chapter.table(
     tables.corpus_size(records, tasks),
     "The spaces and the tasks use the episodes that have an event of every type.",
@@ -78,7 +78,8 @@ chapter.say(
 )
 chapter.table(
     tables.task_sizes(tasks),
-    "Each task's size, and its distinct codes and events of each type (the paper's Table 2).",
+    "Each task's size and events, with their distinct codes in brackets (the "
+    "paper's Table 2).",
     "tasks",
     folded=True,
 )
@@ -99,11 +100,12 @@ chapter.study(tasks)
 # each window.
 
 # %%
+seed = parameters.seed
 word2vec = SemanticSpaces(
     windows=parameters.windows,
     dimensions=parameters.dimensions,
     epochs=parameters.embedding_epochs,
-    random_state=parameters.seed,
+    random_state=seed,
 )
 spaces = train_spaces(word2vec, tasks)
 
@@ -134,9 +136,9 @@ def rdr_all(blocks, y, new_blocks, n_trees, rng):
 # %%
 task = max(tasks, key=lambda task: len(task.y))
 X = spaces.vectors(task).embed(task.counts)
-holdout = PatientHoldout(test_size=0.3, random_state=parameters.seed)
+holdout = PatientHoldout(test_size=0.3, random_state=seed)
 train, test = next(holdout.split(X, task.y, task.groups))
-rng = np.random.default_rng(parameters.seed)
+rng = np.random.default_rng(seed)
 train = rng.permutation(train)[:200]
 
 n_windows = len(parameters.windows)
@@ -144,16 +146,17 @@ blocks = np.hsplit(X[train], n_windows)
 new_blocks = np.hsplit(X[test], n_windows)
 by_hand = rdr_all(blocks, task.y[train], new_blocks, 100, rng)
 
-fast = DiverseForestClassifier(
-    "rdr-all", n_windows, 100, random_state=parameters.seed
-)
-by_library = fast.fit(X[train], task.y[train]).predict_proba(X[test])[:, 1]
+fast = DiverseForestClassifier("rdr-all", n_windows, 100, random_state=seed)
+fast.fit(X[train], task.y[train])
+by_library = fast.predict_proba(X[test])[:, 1]
 
 # %% tags=["hide-input"]
 aucs = metrics.auc(task.y[test], np.array([by_hand, by_library]))
 chapter.say(
-    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and their votes have a correlation "
-    f"of {np.corrcoef(by_hand, by_library)[0, 1]:.2f}. They differ as two forests with different draws do."
+    f"The AUC is {aucs[0]:.3f} by hand and {aucs[1]:.3f} from the library, and "
+    "their votes have a correlation of "
+    f"{np.corrcoef(by_hand, by_library)[0, 1]:.2f}. They differ as two forests "
+    "with different draws do."
 )
 
 # %% [markdown]
@@ -170,7 +173,7 @@ def forest(strategy):
         strategy,
         n_spaces=n_windows,
         n_estimators=parameters.trees,
-        random_state=parameters.seed,
+        random_state=seed,
     )
     return spaces.then(model)
 
@@ -179,18 +182,17 @@ methods = {
     "FDR": forest("fdr"),
     "RDR-FS": forest("rdr-fs"),
     "RDR-ALL": forest("rdr-all"),
-    "counts": RandomForestClassifier(
-        parameters.trees, random_state=parameters.seed
-    ),
+    "counts": RandomForestClassifier(parameters.trees, random_state=seed),
 }
-folds = PatientFolds(parameters.folds, random_state=parameters.seed)
+folds = PatientFolds(parameters.folds, random_state=seed)
 scores = evaluate(methods, tasks, folds)
 
 # %% tags=["hide-input"]
 chapter.save("scores", scores)
 chapter.table(
     tables.means(scores, paper=published.STRATEGY_MEANS),
-    "Means over tasks, with the mean rank in brackets (1 is best), beside the paper's means.",
+    "Means over tasks, with the mean rank in brackets (1 is best), beside the "
+    "paper's means.",
     "means",
 )
 chapter.table(
@@ -209,8 +211,9 @@ chapter.figure(
     figures.gains_over,
     scores,
     "RDR-ALL",
-    caption="Accuracy relative to RDR-ALL. A dot is a task; a diamond is the mean, with its 95% interval. "
-    "The paper's claims would put every diamond to the left of zero.",
+    caption="Accuracy relative to RDR-ALL. A dot is a task; a diamond is the "
+    "mean, with its 95% interval. The paper's claims would put every diamond to "
+    "the left of zero.",
 )
 
 # %% [markdown]
@@ -232,23 +235,24 @@ chapter.table(
 chapter.figure(
     figures.critical_differences,
     scores,
-    caption="Critical-difference diagrams of all the methods. A black bar joins methods that the adjusted "
-    "tests do not tell apart.",
+    caption="Critical-difference diagrams of all the methods. A black bar joins "
+    "methods that the adjusted tests do not tell apart. These tests rank all "
+    "four, so they may differ from the table's.",
 )
 
 # %% [markdown]
 # ## Verdicts
+#
+# The adjusted test on ranks decides. The interval beside it is that of the mean difference, without adjustment, so
+# it can exclude zero where the verdict is inconclusive.
 
 # %% tags=["hide-input"]
-chapter.verdict(
-    "beats_fdr", claims.leads_across_tasks(strategies, "RDR-ALL", ["FDR"])
-)
-chapter.verdict(
-    "beats_rdr_fs", claims.leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
-)
-chapter.verdict(
-    "beats_counts", claims.leads_across_tasks(scores, "RDR-ALL", ["counts"])
-)
+lead = claims.leads_across_tasks(strategies, "RDR-ALL", ["FDR"])
+chapter.verdict("beats_fdr", lead)
+lead = claims.leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
+chapter.verdict("beats_rdr_fs", lead)
+lead = claims.leads_across_tasks(scores, "RDR-ALL", ["counts"])
+chapter.verdict("beats_counts", lead)
 
 # %% [markdown]
 # ## Take-aways
@@ -292,6 +296,5 @@ def tenth_of_a_block(rng, n_spaces, width):
 
 
 fourth = evaluate({"a tenth": forest(tenth_of_a_block)}, tasks, folds)
-chapter.table(
-    tables.means(pd.concat([strategies, fourth])), "With a fourth strategy."
-)
+all_four = pd.concat([strategies, fourth])
+chapter.table(tables.means(all_four), "With a fourth strategy.")

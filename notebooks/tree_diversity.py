@@ -84,12 +84,9 @@ scores = evaluate(methods, tasks, folds, metrics=measured)
 # %%
 keys = ["task", "method", "fold"]
 wide = scores.pivot_table("value", keys, "metric", sort=False)
-diversity = pd.DataFrame(
-    {
-        "diversity_accuracy": wide["accuracy"] - wide["tree_accuracy"],
-        "diversity_auc": wide["auc"] - wide["tree_auc"],
-    }
-)
+diversity = pd.DataFrame(index=wide.index)
+diversity["diversity_accuracy"] = wide["accuracy"] - wide["tree_accuracy"]
+diversity["diversity_auc"] = wide["auc"] - wide["tree_auc"]
 diversity = diversity.reset_index().melt(keys, var_name="metric").dropna()
 scores = pd.concat([scores, diversity])
 
@@ -99,18 +96,20 @@ chapter.save("scores", scores)
 chapter.figure(
     figures.trees_and_forests,
     scores,
-    caption="From the average tree (open) to the forest (filled), as means over tasks. The gap Δ, in points, "
-    "is the diversity (the paper's Figure 1).",
+    caption="From the average tree (open) to the forest (filled), as means over "
+    "tasks. The gap Δ, in points, is the diversity (the paper's Figure 1).",
 )
 measures = ["tree_accuracy", "diversity_accuracy"]
 chapter.table(
     tables.means(scores, measures, published.STRATEGY_MEANS),
-    "Means over tasks, with the mean rank in brackets; 1 is highest (the paper's Table 4).",
+    "Means over tasks, with the mean rank in brackets; 1 is highest (the paper's "
+    "Table 4).",
     "means",
 )
 chapter.table(
     tables.rank_tests(scores, measures),
-    "Friedman's test, and each pair after Bergmann-Hommel adjustment (the paper's Table 5).",
+    "Friedman's test, and each pair after Bergmann-Hommel adjustment (the paper's "
+    "Table 5).",
     "tests",
 )
 
@@ -121,22 +120,12 @@ chapter.table(
 
 # %% tags=["hide-input"]
 rivals = ["FDR", "RDR-FS"]
-chapter.verdict(
-    "accurate_trees",
-    claims.leads_across_tasks(
-        scores, "RDR-ALL", rivals, ("tree_accuracy", "tree_auc")
-    ),
-)
-chapter.verdict(
-    "least_diversity",
-    claims.leads_across_tasks(
-        scores,
-        "RDR-ALL",
-        rivals,
-        ("diversity_accuracy", "diversity_auc"),
-        lower=True,
-    ),
-)
+of_trees = ["tree_accuracy", "tree_auc"]
+lead = claims.leads_across_tasks(scores, "RDR-ALL", rivals, of_trees)
+chapter.verdict("accurate_trees", lead)
+gaps = ["diversity_accuracy", "diversity_auc"]
+lead = claims.leads_across_tasks(scores, "RDR-ALL", rivals, gaps, lower=True)
+chapter.verdict("least_diversity", lead)
 
 # %% [markdown]
 # ## Take-aways
@@ -161,8 +150,9 @@ one_tree = metrics.by_task(scores, "tree_accuracy")["RDR-ALL"].mean()
 jury = binom.sf(parameters.trees // 2, parameters.trees, one_tree)
 forest = metrics.by_task(scores, "accuracy")["RDR-ALL"].mean()
 chapter.say(
-    f"Independent trees would be right {jury:.1%} of the time; the forest is right {forest:.1%} of the time. "
-    "Real trees share their data, and so their mistakes."
+    f"Independent trees would be right {jury:.1%} of the time; the forest is "
+    f"right {forest:.1%} of the time. Real trees share their data, and so their "
+    "mistakes."
 )
 
 # %% [markdown]
@@ -171,6 +161,7 @@ chapter.say(
 # %% tags=["solution"]
 wide = scores[scores["method"] == "RDR-ALL"].pivot_table("value", "task", "metric")
 correlation = wide[measures].corrwith(wide["accuracy"])
+correlation.index = pd.Index(["average tree", "diversity"], name="metric")
 chapter.table(
     correlation.reset_index(name="correlation"),
     "Correlation with RDR-ALL's accuracy over tasks.",
