@@ -305,7 +305,7 @@ for name, panels in tens.items():
     shares[name] = times_chosen / len(panels)
 ever_chosen = top_k(shares.sum(axis=1).to_numpy(), len(shares))
 named = ["type", "code", "description"]
-shown = {"code": "{code} ({type}) {description}", "n_patients": "{n_patients}"}
+shown = {"code": "{code} {description}"}
 shown |= {name: "{" + name + ":.0%}" for name in shares}
 frequencies = Table(
     cohort.codes[[*named, "n_patients"]].join(shares).iloc[ever_chosen],

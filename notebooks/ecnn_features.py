@@ -102,7 +102,8 @@ if len(by_year.frame):
 # \begin{aligned}
 # p &= \sigma\big(f(xW - \overline{xW})\big), \\
 # \text{loss} &= \text{cross-entropy} + \lambda_t \textstyle\sum_{jk} H(W_{jk}), \\
-# H(w) &= \operatorname{entr}(w + 0.1) + \operatorname{entr}(1 - w + 0.1),
+# H(w) &= \operatorname{entr}(w + 0.1) \\
+# &\quad + \operatorname{entr}(1 - w + 0.1),
 # \end{aligned}
 # $$
 #

@@ -74,7 +74,7 @@ def leads_across_tasks(
         The method that the claim is about.
     rivals : list of str
         The methods to beat. The one with the best mean rank decides.
-    metrics : sequence of str
+    metrics : sequence of str, default=("accuracy", "auc")
         The first decides the verdict, and the others are shown beside it.
     lower : bool, default=False
         Whether a lower score leads.
@@ -107,7 +107,7 @@ def leads_across_runs(scores: pd.DataFrame, method: str, rival: str, metrics: Se
         The method that the claim is about.
     rival : str
         The method to compare it with.
-    metrics : sequence of str
+    metrics : sequence of str, default=("accuracy", "auc")
         The first decides the verdict, and the others are shown beside it.
 
     Returns

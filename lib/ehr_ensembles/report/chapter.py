@@ -165,7 +165,7 @@ class Chapter:
         Parameters
         ----------
         text : str
-            Plain text. No disclosure rule can check it, so put no count or code in it.
+            Plain text. No disclosure rule can check it, so put no code or count of patients in it.
         """
         self._show(markup.paragraph(text))
 
@@ -228,7 +228,7 @@ class Chapter:
         draw : callable
             It returns a Matplotlib figure, as those of `figures` do. Its docstring's first paragraph is the alt text.
         *inputs
-            Its arguments. A `Table` reaches it as a data frame, under the disclosure rules. Arrays pass unchecked.
+            Its arguments. A `Table` reaches it as a data frame, under the disclosure rules. Other types pass unchecked.
         caption : str
             It stands under the figure.
         """

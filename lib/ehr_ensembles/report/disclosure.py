@@ -46,7 +46,7 @@ class Table:
     --------
     >>> Table(pd.DataFrame({"trees": [5], "patients": [3]}), labels="trees")
     Traceback (most recent call last):
-    ValueError: The column 'patients' is not declared, so it cannot be shown. Name it among the table's labels, ...
+    ValueError: The column 'patients' is not declared, so it cannot be shown. ...
     """
 
     def __init__(

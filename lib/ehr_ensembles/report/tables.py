@@ -74,7 +74,7 @@ def means(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, paper: pd.DataF
     ----------
     scores : DataFrame
         What `evaluate` returns.
-    metrics : sequence of str
+    metrics : sequence of str, default=("accuracy", "auc")
         The metrics to show.
     paper : DataFrame, optional
         Printed means by method and metric, such as `published.STRATEGY_MEANS`.
@@ -102,7 +102,7 @@ def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, pairs: boo
     ----------
     scores : DataFrame
         What `evaluate` returns.
-    metrics : sequence of str
+    metrics : sequence of str, default=("accuracy", "auc")
         The metrics to show.
     pairs : bool, default=True
         Whether to test the pairs too.
@@ -149,7 +149,7 @@ def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED) -> Tabl
     ----------
     scores : DataFrame
         What `evaluate` returns.
-    metrics : sequence of str
+    metrics : sequence of str, default=("accuracy", "auc")
         The metrics to show.
     """
     rows: dict[str, dict[str, float]] = {method: {} for method in scores["method"].unique()}
