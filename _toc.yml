@@ -39,6 +39,8 @@ parts:
     chapters:
       - file: manual/running
       - file: manual/own-data
+      - file: manual/studies
+      - file: manual/using-a-model
       - file: manual/reading-files
       - file: manual/parameters
       - file: manual/safety
