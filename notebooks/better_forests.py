@@ -303,7 +303,7 @@ else:
 # %%
 if second_source := parameters.second_source():
     their_records = chapter.load("detection", second_source)
-    elsewhere = define_tasks(their_records, parameters.for_other_source())
+    elsewhere = define_tasks(their_records, second_source)
     their_spaces = spaces_for(elsewhere, parameters.windows)
     methods = contenders(their_spaces, parameters.trees, parameters.tuning_trials)
     second = evaluate(methods, elsewhere, parameters.folds)

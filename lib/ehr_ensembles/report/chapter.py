@@ -64,25 +64,25 @@ class Chapter:
         self._sources: dict[str, dict[str, str]] = {}
         self._folded: list[str] | None = None
 
-    def load(self, part: Part, source: str | None = None) -> Records:
+    def load(self, part: Part, source: Parameters | None = None) -> Records:
         """Read the source of a part, and say on the page which data and settings make it.
 
         Parameters
         ----------
         part : {"detection", "prediction"}
             The study that the chapter needs. In the `paper` profile each has its own source.
-        source : str, optional
-            Another source than the run's, to be read without the run's reading options.
+        source : Parameters, optional
+            Those of another source than the run's, from `parameters.second_source()` or `validation_site()`.
 
         Returns
         -------
         records : Records
             For `define_tasks` or `define_cohort`.
         """
-        p = self.parameters
-        records = load_for(p.for_other_source(), source) if source else load_for(p, p.source_for(part))
+        p = source or self.parameters
+        records = load_for(p, p.source_for(part))
         about = records.source
-        settled = p if source else p.with_defaults(about.defaults)
+        settled = p.with_defaults(about.defaults)
         given = {name: value for name in self._listed if (value := getattr(settled, name)) is not None}
         values = "; ".join(f"{name.replace('_', ' ')} {_plain(value)}" for name, value in given.items())
         rounding = f"Counts are rounded to the nearest {rounding_unit(p.min_patients)}."
