@@ -46,6 +46,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ehr_ensembles import (
+    Chapter,
     CodeCounter,
     ECNNClassifier,
     PanelModel,
@@ -188,13 +189,11 @@ chapter.figure(
 
 # %%
 year = cohort.rows["year"]
-first_year = cohort.parameters.later_years_from or max(
-    np.ceil(year.median()), year.min() + 1
-)
+halfway = max(np.ceil(year.median()), year.min() + 1)
+first_year = cohort.parameters.later_years_from or halfway
 later = (year >= first_year).to_numpy()
-earlier = (year < first_year).to_numpy() & ~np.isin(
-    cohort.groups, cohort.groups[later]
-)
+returns_later = np.isin(cohort.groups, cohort.groups[later])
+earlier = (year < first_year).to_numpy() & ~returns_later
 held_out = (cohort.rows["split"] == "held_out").to_numpy()
 splits = {"later_years": (earlier, later), "held_out": (~held_out, held_out)}
 
@@ -235,9 +234,8 @@ members = {
 results = []
 for name, among in members.items():
     among = among.to_numpy()
-    if name == "everyone" or (
-        cohort.has_enough(among) and cohort.has_enough(~among)
-    ):
+    is_large = cohort.has_enough(among) and cohort.has_enough(~among)
+    if is_large or name == "everyone":
         measures = clinical.performance(cohort, risks, among)
         n_patients = rows.loc[among, "patient_id"].nunique()
         results.append(measures.assign(subgroup=name, n_patients=n_patients))
@@ -267,15 +265,15 @@ chapter.table(
 # made.
 
 # %%
+# One split, which trains on everyone and tests on no one, gives one fitted model.
 all_rows = [(balanced(np.arange(len(y))), [])]
 prevalence_here = np.average(y, weights=weights)
 sheets = {}
 for name, columns in choices.items():
     [fitted] = on_training_rows(models[name], cohort, all_rows)
     model = fitted[-1]
-    codes = cohort.codes.iloc[columns[model.panel_]].assign(
-        points=model.coefficients_
-    )
+    codes = cohort.codes.iloc[columns[model.panel_]]
+    codes = codes.assign(points=model.coefficients_)
     start = model.intercept_ + logit(prevalence_here)
     sheets[name] = start, codes.sort_values("points", ascending=False)
 
@@ -299,7 +297,7 @@ for name, (start, codes) in sheets.items():
         scores="points",
     )
 to_risk = {"total": "Risk"} | {
-    str(total): f"{expit(total):.0%}" for total in range(-5, 4)
+    str(total).replace("-", "−"): f"{expit(total):.0%}" for total in range(-5, 4)
 }
 chapter.table(
     pd.DataFrame([to_risk]), "From total points to risk.", labels=list(to_risk)
@@ -340,7 +338,7 @@ if there := parameters.validation_site():
 
 # %% tags=["hide-input"]
 if there:
-    chapter.study(whole_site, site, prefix="site_")
+    Chapter("clinical_use/second_site", there).study(whole_site, site)
     exists = counts.sum(axis=0) > 0
     overlap = pd.DataFrame(
         [(name, len(codes), exists[codes].sum()) for name, codes in used.items()],
@@ -371,7 +369,9 @@ if there:
             caption=f"Calibration at the second site: each model {version}.",
         )
 else:
-    chapter.say("This run has no second site. The parameter validation_data names one.")
+    chapter.say(
+        "This run has no second site. The parameter validation_data names one."
+    )
 
 # %% [markdown]
 # ## Take-aways
@@ -389,9 +389,8 @@ else:
 # %% tags=["solution"]
 corrected = risks["ten codes"]
 uncorrected = clinical.undo_sampling(corrected, prevalence, 0.5)
-chapter.say(
-    f"It would report {uncorrected.mean():.0%}. Corrected, it reports {corrected.mean():.0%}."
-)
+chapter.say(f"It would report {uncorrected.mean():.0%}.")
+chapter.say(f"Corrected, it reports {corrected.mean():.0%}.")
 
 # %% [markdown]
 # **2.** A test catches 80% of outcomes and clears 80% of the others. How often is its alarm right in a

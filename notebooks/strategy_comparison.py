@@ -223,7 +223,7 @@ chapter.figure(
 # add one, adjusted for all pairs of the four methods.
 
 # %%
-strategies = scores[scores["method"] != "counts"]
+strategies = scores[scores["method"].isin(["FDR", "RDR-FS", "RDR-ALL"])]
 tests = tables.rank_tests(strategies)
 
 # %% tags=["hide-input"]

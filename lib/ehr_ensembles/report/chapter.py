@@ -23,7 +23,7 @@ from ehr_ensembles.report.disclosure import Names, Table, as_table, protect, wri
 from ehr_ensembles.report.notebook_parameters import notebook_parameters
 from ehr_ensembles.settings import Parameters
 from ehr_ensembles.settings.parameters import PRIVATE
-from ehr_ensembles.settings.run import BUILT_IN_SOURCES, Part, rounding_unit
+from ehr_ensembles.settings.run import Part, rounding_unit
 
 RESULTS_VARIABLE = "EHR_ENSEMBLES_RESULTS"
 
@@ -301,8 +301,7 @@ class Chapter:
         self._show(f'<div class="recap"><p>On these data:</p><ul>{items}</ul></div>')
 
     def _protect(self, table: Table) -> pd.DataFrame:
-        is_open = self.parameters.data in (None, *BUILT_IN_SOURCES)
-        return protect(table, self.parameters.min_patients, show_words=is_open)
+        return protect(table, self.parameters.min_patients, show_words=not self.parameters.has_own_records())
 
     @staticmethod
     def _show(html: str) -> None:

@@ -70,7 +70,8 @@ class Table:
         self._check()
 
     def __repr__(self) -> str:
-        return repr(self.frame)
+        """No value: a notebook shows a cell's last line without the disclosure rules."""
+        return f"<Table of {', '.join(map(str, self.frame))}; show it with chapter.table, or see its .frame>"
 
     def _check(self) -> None:
         declared = [*self.labels, *self.counts, *self.codes, *self.scores]

@@ -187,7 +187,7 @@ def definition(cohort: Cohort) -> Table:
         items["Prediction time"] = f"{p.index_offset_hours:g} hours after {when}" if p.index_offset_hours else when
         spans = [f"{p.horizon_days:g} days"] if p.horizon_days else []
         spans += ["until the episode ends"] if p.horizon_ends_with_episode else []
-        items["Horizon"] = f"{' or '.join(spans)}, opening {p.gap_days:g} days after the prediction time"
+        items["Horizon"] = " or ".join(spans) + (f", after a gap of {p.gap_days:g} days" if p.gap_days else "")
     elif cohort.rows["prediction_time"].notna().any():
         items["Prediction time"] = "as the labels give it"
     else:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ehr_ensembles.errors import BuildError, DataError
 from ehr_ensembles.settings import PROFILES, Parameters, resolve
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -40,13 +41,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "LIST"),
         help='a parameter, or params, and its values, such as: seed "[0, 1, 2]"',
     )
-    made["describe"].add_argument("data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+    sources = f"{', '.join(BUILT_IN_SOURCES)}, or a path"
+    made["describe"].add_argument("data", metavar="SOURCE", help=sources)
     for sub in (made["build"], made["sweep"], made["describe"]):
         sub.add_argument("--params", metavar="FILE.yml", help="a file of parameters")
         sub.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="one parameter")
     for sub in (made["build"], made["sweep"]):
         sub.add_argument("--profile", choices=list(PROFILES), help="the settings to start from (default: quick)")
-        sub.add_argument("--data", metavar="SOURCE", help="simulated, vaers, nhamcs, eicu, or a path")
+        sub.add_argument("--data", metavar="SOURCE", help=sources)
         sub.add_argument(
             "--only", action="append", default=[], metavar="NOTEBOOK", help="a notebook, or part1 to part3"
         )

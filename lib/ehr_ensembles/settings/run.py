@@ -20,7 +20,7 @@ class RunSettings(Settings):
     profile: Literal["smoke", "quick", "paper"] = Field("quick", description="The settings to start from.")
     data: str | None = Field(
         None,
-        description="`simulated`, `vaers`, `nhamcs`, `eicu` or a path. Unset: `simulated`, or in the `paper` "
+        description=f"`{'`, `'.join(BUILT_IN_SOURCES)}` or a path. Unset: `simulated`, or in the `paper` "
         "profile `vaers` to detect events and `nhamcs` to predict admission.",
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of all sampling, splitting and fitting.")
