@@ -29,6 +29,14 @@ def notebook_outputs(path):
     return [output for cell in json.loads(path.read_text("utf-8"))["cells"] for output in cell.get("outputs", [])]
 
 
+def parameters_shown(notebook):
+    """The values in the parameters cell of a notebook, given as JSON."""
+    [cell] = [cell for cell in json.loads(notebook)["cells"] if "parameters" in cell["metadata"].get("tags", [])]
+    values = {}
+    exec("".join(cell["source"]), {}, values)
+    return values
+
+
 def code_blocks(page, language):
     """The blocks of one language on a page of the book, each with its caption or an empty one."""
     text = (ROOT / page).read_text("utf-8")

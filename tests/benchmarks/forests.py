@@ -6,15 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from ehr_ensembles.evaluation.pools import score_pools
-from ehr_ensembles.experiments.cross_validation import cross_validate
-from ehr_ensembles.experiments.spaces import train_spaces
-from ehr_ensembles.experiments.strategy_comparison import STRATEGIES, count_forest, strategy
 from sklearn.ensemble import BaggingClassifier
 from sklearn.tree import DecisionTreeClassifier
 from tests.benchmarks.measure import report, seconds
+from tests.chapters import run_to
 
-from ehr_ensembles import DiverseForestClassifier, bergmann_hommel, define_tasks
+from ehr_ensembles import DiverseForestClassifier, SemanticSpaces, bergmann_hommel, define_tasks, evaluate, train_spaces
 from ehr_ensembles.data.sources import load_for
 from ehr_ensembles.models.word2vec import sequences_of, train_space
 from ehr_ensembles.settings import resolve
@@ -32,7 +29,7 @@ def vectors():
     study = vaers(targets="Convulsion")
     [task] = study.tasks
     order = np.random.default_rng(0).permutation(len(task.y))
-    return train_spaces(study).of(task).embed(task.counts)[order], task.y[order]
+    return train_spaces(SemanticSpaces(), study).vectors(task).embed(task.counts)[order], task.y[order]
 
 
 def fit_and_predict(model, X, y, n_rows):
@@ -56,6 +53,7 @@ def trees():
 
 
 def pools():
+    score_pools = run_to("pool_size", "score_pools")["score_pools"]
     X, y = vectors()
     for n_rows in (100, 400):
         x, labels, test = X[:n_rows], y[:n_rows], np.arange(n_rows) % 10 < 3
@@ -63,7 +61,8 @@ def pools():
             partial(DiverseForestClassifier().fit, block[~test], labels[~test]) for block in np.split(x, 10, axis=1)
         ]
         forests[0]()
-        grown, swept = sum(map(seconds, forests)), seconds(partial(score_pools, x, labels, test, 10, 500, 0))
+        grown = sum(map(seconds, forests))
+        swept = seconds(partial(score_pools, np.hsplit(x, 10), labels, ~test, test, 500, 0))
         report(f"{n_rows} rows: 1,023 pools {swept:.1f} s, ten forests {grown:.1f} s, {swept / grown:.2f}x")
 
 
@@ -71,13 +70,13 @@ def jobs():
     """Experiment 1 on every third task with 100 trees, each time from an empty cache of folds."""
     study = vaers(trees=100)
     study = replace(study, tasks=study.tasks[::3])
-    spaces, times = train_spaces(study), []
-    methods = {name: strategy(name, study, spaces) for name in STRATEGIES} | {"counts": count_forest(study)}
+    methods = run_to("strategy_comparison", "methods", {"tasks": study}, profile="paper", trees=100)["methods"]
+    times = []
     for n_jobs in (1, 2):
         with tempfile.TemporaryDirectory() as cache:
             os.environ["EHR_ENSEMBLES_CACHE"] = cache
             tuned = replace(study, parameters=study.parameters.model_copy(update={"jobs": n_jobs}))
-            times.append(seconds(partial(cross_validate, tuned, methods)))
+            times.append(seconds(partial(evaluate, methods, tuned)))
     report(f"one job {times[0]:.0f} s, two jobs {times[1]:.0f} s, {times[0] / times[1]:.2f}x")
 
 
@@ -89,7 +88,8 @@ def corpus():
     """Rates on a sample of VAERS at the middle windows, and what they mean for the first paper's corpus."""
     study, total = vaers(), 0
     for name, size in PAPER_EVENTS.items():
-        sequences = sequences_of(study.corpus.events[name].head(500_000), 0)[1]
+        events = study.corpus.events
+        sequences = sequences_of(events[events["type"] == name].head(500_000), 0)[1]
         rate = len(sequences.tokens) / seconds(partial(train_space, sequences, 11, 200, 5, name == "word", 0))
         n_spaces = 270 if name == "diagnosis" else 10
         total += n_spaces * size / rate / 3600

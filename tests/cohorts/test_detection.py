@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ehr_ensembles.experiments.spaces import train_spaces
 from tests.timelines import events_of, same_matrix, with_events
 
-from ehr_ensembles import DataError, define_tasks
+from ehr_ensembles import DataError, SemanticSpaces, define_tasks, train_spaces
 from ehr_ensembles.data.assemble import assemble
 from ehr_ensembles.settings import resolve
 
@@ -34,7 +33,7 @@ def test_a_task_is_balanced_and_counts_what_pandas_counts(simulation):
     expected = events[events["episode_id"].isin(cases[others[cases]]) & (events["code"] != "A01")][
         "code"
     ].value_counts()
-    names = study.corpus.codes["code"].iloc[task.columns]
+    names = task.codes["code"]
     assert "A01" not in set(names)
     assert task.counts[task.y == 1].sum(axis=0).tolist() == expected[names].tolist()
 
@@ -54,7 +53,7 @@ def test_both_classes_come_from_the_targets_vocabulary():
     new = clinic((12, ["diagnosis T", "diagnosis x"]), (15, ["diagnosis x"])).assign(vocabulary="ICD10")
     old = clinic((0, []), (0, []), (200, ["diagnosis 401"])).assign(vocabulary="ICD9")
     study = define_tasks(assemble([new, old]), smoke(targets="T"))
-    assert study.corpus.codes["code"].iloc[study.tasks[0].columns].tolist() == ["ICD10:x"]
+    assert study[0].codes["code"].tolist() == ["ICD10:x"]
 
 
 def test_twins_of_the_target_change_no_feature(simulation):
@@ -70,7 +69,8 @@ def test_twins_of_the_target_change_no_feature(simulation):
     ):
         study = define_tasks(records, smoke(targets="A01", event_types=["diagnosis", "drug", "measurement"]))
         [task] = study.tasks
-        features.append((task.counts, train_spaces(study).of(task).embed(task.counts)))
+        spaces = train_spaces(SemanticSpaces([2, 4], 8, 1), study)
+        features.append((task.counts, spaces.vectors(task).embed(task.counts)))
     assert same_matrix(features[0][0], features[1][0])
     np.testing.assert_array_equal(features[0][1], features[1][1])
 
@@ -129,7 +129,7 @@ def with_companion(companion):
 @pytest.mark.parametrize("spelling", ["I509", "i50.9", "i509", "I509-"])
 def test_a_targets_other_spellings_go_with_it(spelling):
     study = with_companion([spelling])
-    assert study.corpus.codes["code"].iloc[study.tasks[0].columns].tolist() == ["x", "y"]
+    assert study[0].codes["code"].tolist() == ["x", "y"]
 
 
 def test_a_targets_relatives_are_flagged_together():

@@ -115,7 +115,7 @@ def test_future_and_outcome_events_change_no_feature(simulation):
 def test_the_flow_accounts_for_every_patient(simulation):
     everyone = define_cohort(simulation.records)
     cohort = everyone.balanced()
-    first, *left_out, last, drawn = flow(everyone, cohort)["n_patients"]
+    first, *left_out, last, drawn = flow(everyone, cohort).frame["n_patients"]
     assert first == 1500 == sum(left_out) + last
     assert drawn == len(cohort.y)
     assert cohort.y.mean() == 0.5

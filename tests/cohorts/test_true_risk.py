@@ -46,7 +46,7 @@ def test_the_prevalence_is_the_true_risk(leaving, dying):
 
 def test_it_is_so_in_every_year_although_more_leave_in_some():
     records, truth = population(leaving=0.6, leaving_from=2018)
-    years = prevalence_by_year(cohort_of(records), 11).set_index("year")["prevalence"]
+    years = prevalence_by_year(cohort_of(records), 11).frame.set_index("year")["prevalence"]
     assert years.to_dict() == pytest.approx(dict.fromkeys(range(2015, 2019), truth), abs=0.02)
 
 

@@ -13,7 +13,6 @@ from ehr_ensembles.evaluation.claims import (
 )
 from ehr_ensembles.evaluation.intervals import estimate, paper_t_test
 from ehr_ensembles.evaluation.metrics import all_metrics, auc
-from ehr_ensembles.evaluation.pools import assemble_forests, draw_pools
 from ehr_ensembles.evaluation.stability import nogueira_index
 from ehr_ensembles.report.published import table_3
 
@@ -72,18 +71,6 @@ def test_verdicts_over_runs(change, beats, matches):
     scores = tidy(pd.DataFrame({"ten": 0.8 + change + np.tile([-0.003, 0.003], 5), "all": 0.8}), "fold")
     assert leads_across_runs(scores, "ten", "all")[0].verdict == beats
     assert as_good_as(scores, "ten", "all")[0].verdict == matches
-
-
-def test_assembled_forests_equal_forests_put_together_tree_by_tree():
-    rng = np.random.default_rng(0)
-    votes = rng.integers(2, size=(10, 50, 6)).astype(float)
-    pools, shares = draw_pools(10, 50, rng)
-    assert len(np.unique(pools, axis=0)) == 1023
-    assert (pools.sum(axis=1) == 5).sum() == 252
-    assert (shares.sum(axis=1) == 50).all()
-    assert not shares[pools == 0].any()
-    naive = [np.concatenate([votes[w, :n] for w, n in enumerate(taken)]).mean(axis=0) for taken in shares]
-    np.testing.assert_allclose(assemble_forests(votes, shares), naive)
 
 
 def test_nogueiras_index_is_kunchevas_for_panels_of_one_size():

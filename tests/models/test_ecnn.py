@@ -1,15 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from ehr_ensembles.experiments.ecnn_features import tuned_ecnn
-from ehr_ensembles.experiments.fitting import predict_run
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
+from tests.chapters import run_to
 from tests.dense_ecnn import dense_loss
 
-from ehr_ensembles import ECNNClassifier, ECNNSelector, define_cohort
-from ehr_ensembles.cohorts.folds import protocol_runs
+from ehr_ensembles import ECNNClassifier, ECNNSelector, RotatingFolds, define_cohort, evaluate
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.models.ecnn import sparsity_importance
 from ehr_ensembles.models.network import Schedule, initial_weights, set_gradients
@@ -37,14 +34,17 @@ def test_on_unseen_seeds_it_finds_the_planted_codes_and_predicts_as_well_as_a_fo
     found, lead = [], []
     for seed in (101, 102, 103):
         simulation = simulate(12_000, seed, with_notes=False)
-        cohort = define_cohort(simulation.records, resolve(profile="paper")).balanced()
-        X, y, run = cohort.counts, cohort.y, protocol_runs(cohort.y, cohort.groups, 1, seed)[0]
-        ranking = ECNNClassifier(random_state=seed).fit(X[run.train], y[run.train])
+        cohort = define_cohort(simulation.records, resolve(profile="paper", jobs=1)).balanced()
+        run = next(RotatingFolds(1, seed).parts(cohort.y, cohort.groups))
+        ranking = ECNNClassifier(random_state=seed).fit(cohort.counts[run[0]], cohort.y[run[0]])
         found.append(
             cohort.codes["code"][top_k(ranking.feature_importances_, 10)].isin(simulation.planted["code"]).sum()
         )
-        models = tuned_ecnn(cohort.parameters), [RandomForestClassifier(100, n_jobs=2, random_state=seed)]
-        ecnn, forest = (roc_auc_score(y[run.test], predict_run(model, X, y, run)) for model in models)
+        models = {
+            "ECNN": run_to("ecnn_features", "methods", profile="paper")["methods"]["ECNN"],
+            "forest": RandomForestClassifier(100, n_jobs=2, random_state=seed),
+        }
+        ecnn, forest = evaluate(models, cohort, [run], metrics=["auc"])["value"]
         lead.append(ecnn - forest)
     assert np.mean(found) >= 8
     assert np.mean(lead) >= 0

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from ehr_ensembles.experiments.better_panels import selectors
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from ehr_ensembles.models.selection import backward_elimination, fit_logistic, holding_share, outliers, top_k
-from ehr_ensembles.settings import resolve
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +46,3 @@ def test_elimination_keeps_the_strongest_longest(planted):
     order = backward_elimination(*planted, np.arange(25))
     assert order[:3].tolist() == [5, 2, 7]
     assert sorted(order) == list(range(25))
-
-
-@pytest.mark.parametrize("name", selectors(resolve()))
-def test_every_selector_finds_planted_codes(planted, name):
-    function, setting = selectors(resolve(baseline_trees=20))[name]
-    panels = function(*planted, [2, 3], setting)
-    assert (set(panels[2]), set(panels[3])) == ({2, 5}, {2, 5, 7})

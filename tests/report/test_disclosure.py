@@ -5,7 +5,7 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from ehr_ensembles import define_cohort
+from ehr_ensembles import Table, define_cohort
 from ehr_ensembles.report import markup, theme
 from ehr_ensembles.report.disclosure import protect, write_csv
 from ehr_ensembles.report.figures.detection import gains_over
@@ -16,7 +16,7 @@ MARKUP = ["<img src=x onerror=alert(1)>", "=1+1", "$5 or $x_", "@SUM(A1)", "-2+3
 
 
 def shown(counts, threshold=11):
-    return protect(pd.DataFrame({"n_patients": counts}), threshold)["n_patients"].tolist()
+    return protect(Table(pd.DataFrame({"n_patients": counts}), counts="n_patients"), threshold)["n_patients"].tolist()
 
 
 def test_small_counts_are_hidden_and_the_rest_rounded():
@@ -25,30 +25,31 @@ def test_small_counts_are_hidden_and_the_rest_rounded():
 
 
 def test_many_events_of_few_patients_are_withheld():
-    table = protect(pd.DataFrame({"n_patients": [3, 50], "n_events": [400, 404]}), 11)
+    frame = pd.DataFrame({"n_patients": [3, 50], "n_events": [400, 404]})
+    table = protect(Table(frame, counts=frame.columns), 11)
     assert table["n_events"].tolist() == ["withheld", 400]
 
 
 def test_subtraction_does_not_give_a_hidden_count_back():
     cases = pd.DataFrame(product(range(11, 45), range(11, 35), range(1, 11)), columns=["n_kept", "n_other", "n_few"])
-    flows = protect(cases.assign(n_total=cases.sum(axis=1)), 11)
+    cases["n_total"] = cases.sum(axis=1)
+    flows = protect(Table(cases, counts=cases.columns), 11)
     assert cases["n_few"].groupby([flows[name] for name in flows]).nunique().min() > 1
 
 
 def test_rare_codes_are_dropped_and_patient_level_tables_refused():
-    assert protect(pd.DataFrame({"type": "drug", "code": ["a", "b"], "n_patients": [10, 11]}), 11)["code"].tolist() == [
-        "b"
-    ]
-    for column in ("code", "patient_id", "time"):
+    frame = pd.DataFrame({"type": "drug", "code": ["a", "b"], "n_patients": [10, 11]})
+    assert protect(Table(frame, codes=["type", "code"], counts="n_patients"), 11)["code"].tolist() == ["b"]
+    for column, kind in product(("code", "patient_id", "subject_id", "time"), ("labels", "codes")):
         with pytest.raises(ValueError, match=r"patient-level|n_patients"):
-            protect(pd.DataFrame({column: ["a"]}), 11)
+            Table(pd.DataFrame({column: ["a"]}), **{kind: column})
 
 
 def test_a_small_cell_takes_the_totals_of_the_cohort_table_with_it(simulation):
     cohort = define_cohort(simulation.records, resolve())
-    assert set(describe_cohort(cohort)["sex"]) == {"female", "male", "all"}
+    assert set(describe_cohort(cohort).frame["sex"]) == {"female", "male", "all"}
     few_unknown = replace(cohort, rows=cohort.rows.assign(sex=cohort.rows["sex"].mask(cohort.rows.index < 3)))
-    assert set(describe_cohort(few_unknown)["sex"]) == {"female", "male"}
+    assert set(describe_cohort(few_unknown).frame["sex"]) == {"female", "male"}
 
 
 def test_a_spreadsheet_runs_nothing(tmp_path):

@@ -9,6 +9,7 @@ import papermill
 import pytest
 from tests.builds import code_blocks, command
 
+import ehr_ensembles
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT, read_notebook, script
 from ehr_ensembles.runner.notebooks import write_for_students
 
@@ -27,11 +28,15 @@ def test_the_pair_agrees_with_its_script(name):
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_chapter_teaches_and_defines_nothing(name):
-    text = script(name).read_text("utf-8")
-    assert text.index("Objectives") < text.index("## Take-aways") < text.index("## Exercises")
-    assert len(solutions(read_notebook(name))) in (2, 3)
-    assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda) for node in ast.walk(ast.parse(text)))
+def test_a_notebook_imports_only_what_a_user_may(name):
+    imported = set()
+    for node in ast.walk(ast.parse(script(name).read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            imported |= {prefix + alias.name for alias in node.names}
+    ours = {path.removeprefix("ehr_ensembles.") for path in imported if path.startswith("ehr_ensembles")}
+    assert "open_chapter" in ours
+    assert ours <= set(ehr_ensembles.__all__)
 
 
 def test_students_get_the_exercises_without_the_solutions(tmp_path):
@@ -47,7 +52,7 @@ def test_plain_papermill_runs_a_notebook_alone_and_catches_a_typo(tmp_path):
     notebook, out = ROOT / "notebooks" / "pool_size.ipynb", tmp_path / "out.ipynb"
     options = {"cwd": tmp_path, "progress_bar": False}
     done = papermill.execute_notebook(notebook, out, {"profile": "smoke", "windows": "[2,4,6]"}, **options)
-    assert "The 3 windows have 7 subsets" in nbformat.writes(done)
+    assert "pool of 3" in str([cell.get("outputs") for cell in done.cells])
     with pytest.raises(papermill.PapermillExecutionError, match=r"Did you mean .*'trees'"):
         papermill.execute_notebook(notebook, out, {"n_tress": 5}, **options)
 

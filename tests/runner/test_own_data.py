@@ -6,7 +6,7 @@ import shlex
 
 import pandas as pd
 import pytest
-from tests.builds import code_blocks, command, files_under, without_images
+from tests.builds import code_blocks, command, files_under, parameters_shown, without_images
 
 from ehr_ensembles import define_cohort, define_tasks, load
 from ehr_ensembles.data.simulator import simulate
@@ -119,6 +119,11 @@ def test_run_json_says_only_that_paths_and_codes_were_given(books):
     parameters = json.loads(books[2][1]["run.json"])["parameters"]
     assert parameters["data"] == parameters["index_codes"] == parameters["tables"] == "given, not recorded"
     assert parameters["lookback_days"] == 365
+
+
+def test_an_executed_notebook_shows_no_private_value(books):
+    values = parameters_shown(books[3][1]["notebooks/strategy_comparison.ipynb"])
+    assert (values["data"], values["params"], values["targets"], values["trees"]) == (None, None, None, 10)
 
 
 def test_the_pages_other_studies(export):

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 import pytest
-from tests.builds import command, notebook_outputs
+from tests.builds import command, notebook_outputs, parameters_shown
 
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.report.claims import CLAIMS
@@ -52,6 +52,21 @@ def test_both_chapters_on_the_same_forests_agree(book):
         pd.read_csv(book / "results" / name / "scores.csv") for name in ("strategy_comparison", "tree_diversity")
     )
     assert len(first.merge(second)) == (first["method"] != "counts").sum()
+
+
+def test_result_files_hold_numbers(book):
+    """A cell of nothing but digits and signs, such as `52.9% (3.2)`, is one number or a hidden count."""
+    paths = list(book.glob("results/*/*.csv"))
+    assert len(paths) > len(NOTEBOOKS)
+    for path in paths:
+        cells = pd.read_csv(path, dtype=str).drop(columns=["code", "description"], errors="ignore").stack().dropna()
+        figures = cells[cells.str.fullmatch(r"[\W\d]*\d[\W\d]*") & (cells != "<11")]
+        assert figures[pd.to_numeric(figures, errors="coerce").isna()].tolist() == [], path
+
+
+def test_an_executed_notebook_shows_the_values_that_made_it(book):
+    values = parameters_shown((book / "notebooks" / "pool_size.ipynb").read_bytes())
+    assert (values["profile"], values["windows"], values["trees"], values["seed"]) == ("smoke", [2, 4], 10, 0)
 
 
 def test_run_json(book):

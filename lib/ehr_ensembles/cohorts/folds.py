@@ -144,6 +144,8 @@ class PatientHoldout(_PatientSplitter):
             Each row's label and patient.
         """
         share = Fraction(self.test_size).limit_denominator(10)
+        if not 0 < share < 1:
+            raise ValueError(f"test_size is a share between 0.1 and 0.9, not {self.test_size}.")
         for split in range(self.n_splits):
             held_out = assign_folds(y, groups, share.denominator, self.random_state + split) < share.numerator
             yield np.flatnonzero(~held_out), np.flatnonzero(held_out)

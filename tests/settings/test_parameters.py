@@ -100,7 +100,9 @@ def test_every_parameter_is_described():
     assert all(field.description for field in Parameters.model_fields.values())
 
 
-@pytest.mark.parametrize("text", [(Path(__file__).parent / "data/inputs/nested-aliases.yml").read_text(), "a: &a [*a]"])
+@pytest.mark.parametrize(
+    "text", [(Path(__file__).parents[1] / "data/inputs/nested-aliases.yml").read_text(), "a: &a [*a]"]
+)
 def test_aliases_that_multiply_are_refused(tmp_path, text):
     (tmp_path / "p.yml").write_text(text)
     with pytest.raises(DataError, match="aliases"):
