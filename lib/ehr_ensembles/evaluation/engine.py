@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def evaluate(
     study: Cohort | Tasks,
     splitter: Any = None,
     *,
-    metrics: Sequence[str] | None = None,
+    metrics: str | Sequence[str] | None = None,
     columns: Sequence[np.ndarray] | None = None,
 ) -> pd.DataFrame:
     """Score estimators by cross-validation, all on the same splits.
@@ -36,6 +37,7 @@ def evaluate(
         Names mapped to scikit-learn classifiers, pipelines or searches, which get the sparse counts. A method that
         differs by task is a function from the `Task` to its estimator. A search without a `cv` of its own chooses on
         the splitter's validation rows and is not refitted or, if there are none, on three inner folds of patients.
+        A classifier without probabilities is ranked by its margins, or else by its labels.
     study
         From `define_cohort` or `define_tasks`.
     splitter
@@ -45,7 +47,7 @@ def evaluate(
         Any of `accuracy`, `auc`, `tpr`, `tnr`, `ppv`, `npv`, `fpr`, `fnr` and `f1` and, for the first paper's forests,
         `tree_accuracy` and `tree_auc`. By default the first two for tasks, and the first nine for a cohort.
     columns
-        For each split, the only columns to use: a panel that was chosen `on_training_rows`.
+        For each split, the only columns to use, as positions or a mask: a panel that was chosen `on_training_rows`.
 
     Returns
     -------
@@ -60,6 +62,7 @@ def evaluate(
     >>> evaluate({"naive Bayes": MultinomialNB()}, cohort, 3, metrics=["auc"])["fold"].tolist()
     [0, 1, 2]
     """
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     metrics = metrics or (METRICS if isinstance(study, Cohort) else ("accuracy", "auc"))
     for metric in metrics:
         if metric not in KNOWN_METRICS:
@@ -116,6 +119,8 @@ def on_training_rows(
     splits = _splits(cohort, cohort, splitter)
     workers = workers_of(cohort)
     if hasattr(method, "fit"):
+        if each is not None:
+            raise TypeError("`each` is for a function: an estimator takes no further argument.")
         fits = ((method, cohort.counts, cohort.y, cohort.groups, split, cohort.parameters.seed) for split in splits)
         return workers.map(fit_split, fits, "fitting", len(splits))
     extras = [()] * len(splits) if each is None else [(extra,) for extra in each]
@@ -146,7 +151,7 @@ def _predictions(
     for number, task in enumerate(tasks):
         splits = _splits(task, study, splitter)
         if columns is not None:
-            splits = [split._replace(columns=np.asarray(panel)) for split, panel in zip(splits, columns, strict=True)]
+            splits = _with_panels(splits, columns, task.counts.shape[1])
         # Many tasks keep the workers busy by themselves, and each one's data then travel only once.
         batches = [splits] if len(tasks) > 1 else [[split] for split in splits]
         jobs += [(number, name, first, batch) for name in methods for first, batch in enumerate(batches)]
@@ -164,6 +169,13 @@ def _predictions(
             yield tasks[number], name, fold, split, prediction
 
 
+def _with_panels(splits: list[Split], panels: Sequence[np.ndarray], n_columns: int) -> list[Split]:
+    if len(panels) != len(splits) or any(np.ndim(panel) != 1 for panel in panels):
+        raise ValueError(f"`columns` needs one list of columns for each of the {len(splits)} splits.")
+    positions = np.arange(n_columns)  # a selector's `get_support()` is a mask
+    return [split._replace(columns=positions[list(panel)]) for split, panel in zip(splits, panels, strict=True)]
+
+
 def _estimator(name: str, method: Any | Callable[[Any], Any], task: Cohort | Task) -> Any:
     estimator = method(task) if callable(method) and not hasattr(method, "fit") else method
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
@@ -177,8 +189,8 @@ def _splits(task: Cohort | Task, study: Cohort | Tasks, splitter: Any) -> list[S
         splitter = (
             RotatingFolds(study.parameters.repeats, seed) if isinstance(study, Cohort) else study.parameters.folds
         )
-    if isinstance(splitter, int):
-        splitter = PatientFolds(splitter, seed)
+    if isinstance(splitter, int | np.integer):
+        splitter = PatientFolds(int(splitter), seed)
     if hasattr(splitter, "parts"):
         parts = list(splitter.parts(task.y, task.groups))
     else:
@@ -186,10 +198,18 @@ def _splits(task: Cohort | Task, study: Cohort | Tasks, splitter: Any) -> list[S
             warnings.filterwarnings("ignore", "The groups parameter is ignored")  # checked below
             parts = list(splitter.split(task.counts, task.y, task.groups) if hasattr(splitter, "split") else splitter)
     rows = np.arange(len(task.rows))
-    splits = [Split(rows[train], rows[test], *validation) for train, *validation, test in parts]
-    if any(np.isin(task.groups[split.test], task.groups[split.train]).any() for split in splits):
+    splits = [
+        Split(rows[train], rows[test], rows[validation[0]] if validation else None)
+        for train, *validation, test in parts
+    ]
+    if any(_splits_a_patient(split, task.groups) for split in splits):
         raise DataError(
             "The splitter puts a patient on both sides of a split, where a model can recognise them. "
             "Use PatientFolds, or one of scikit-learn's that takes groups."
         )
     return splits
+
+
+def _splits_a_patient(split: Split, groups: np.ndarray) -> bool:
+    sides = [groups[rows] for rows in (split.train, split.validation, split.test) if rows is not None]
+    return any(np.isin(first, second).any() for first, second in combinations(sides, 2))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid
@@ -55,12 +54,16 @@ def _fit(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, split: Split
     train = split.train
     if hasattr(model, "param_grid") and len(grid := ParameterGrid(model.param_grid)) == 1:
         model = clone(model.estimator).set_params(**clone(grid[0], safe=False))
-    if _is_search(model) and model.cv is None and split.validation is not None:
-        return _choose_without_refit(model, X, y, split)
 
     search, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
     if not _is_search(search):
         return model.fit(X[train], y[train])
+    if search.cv is None and split.validation is not None:
+        if search is model or len(model) == 1:
+            return _choose_without_refit(search, X, y, split)
+        before = model[:-1].fit(X[train], y[train])
+        best = _choose_without_refit(search, before.transform(X), y, split)
+        return Pipeline([*before.steps, (model.steps[-1][0], best)])
     if search.cv is None or isinstance(search.cv, int):
         search.set_params(cv=PatientFolds(search.cv or INNER_FOLDS, seed))
     takes_groups = hasattr(search.cv, "get_metadata_routing") and search.cv.get_metadata_routing().consumes(
@@ -76,24 +79,35 @@ def _is_search(model: Any) -> bool:
 def _choose_without_refit(search: Any, X: Any, y: np.ndarray, split: Split) -> Any:
     """The best candidate, as it was fitted on the training rows. A search alone would throw that fit away."""
     scorer = check_scoring(search.estimator, search.scoring)
+    deciding = search.refit  # may name one of several scorers, or be a rule that chooses
     fitted = []
 
     def score_and_keep(model: Any, X: Any, y: np.ndarray) -> float:
         fitted.append(model)
-        return scorer(model, X, y)
+        score = scorer(model, X, y)
+        return score[deciding] if isinstance(score, dict) else score
 
     options = {"cv": [(split.train, split.validation)], "scoring": score_and_keep, "refit": False}
     search.set_params(**options, n_jobs=None, error_score="raise", return_train_score=False).fit(X, y)
-    return fitted[search.best_index_]
+    return fitted[deciding(search.cv_results_) if callable(deciding) else search.best_index_]
 
 
 def _predict(model: Any, X: Any, y: np.ndarray) -> Prediction:
-    probability = model.predict_proba(X)[:, 1] if hasattr(model, "predict_proba") else expit(model.decision_function(X))
+    probability = _probability(model, X)
     forest = model[-1] if isinstance(model, Pipeline) else model
     if not hasattr(forest, "predict_trees"):
         return Prediction(probability, {})
     votes = forest.predict_trees(X if forest is model or len(model) == 1 else model[:-1].transform(X))
     return Prediction(probability, {"tree_accuracy": accuracy(y, votes).mean(), "tree_auc": auc(y, votes).mean()})
+
+
+def _probability(model: Any, X: Any) -> np.ndarray:
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)[:, 1]
+    if hasattr(model, "decision_function"):
+        # A sigmoid would round every large margin to one, and lose their order.
+        return 0.5 + np.arctan(np.asarray(model.decision_function(X), float)) / np.pi
+    return np.asarray(model.predict(X), float)
 
 
 def _as_accepted(estimator: Any, X: Any) -> Any:
