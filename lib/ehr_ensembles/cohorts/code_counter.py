@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ehr_ensembles.cohorts.cohort import Cohort
 from ehr_ensembles.cohorts.counts import count_matrix
 from ehr_ensembles.cohorts.detection import Task
-from ehr_ensembles.spellings import spelling
+from ehr_ensembles.spellings import dot_position, spelling
 
 
 class CodeCounter(TransformerMixin, BaseEstimator):
@@ -79,6 +79,8 @@ class CodeCounter(TransformerMixin, BaseEstimator):
         pairs = _spelt(codes).reset_index(names="row").merge(ours, on=["type", "spelling"], suffixes=("", "_ours"))
         vocabularies = pairs[["vocabulary", "vocabulary_ours"]]
         pairs = pairs[(vocabularies == "").any(axis=1) | (pairs["vocabulary"] == pairs["vocabulary_ours"])]
+        dots = pairs[["dot", "dot_ours"]]  # 25.01 is not 250.1
+        pairs = pairs[(dots == 0).any(axis=1) | (pairs["dot"] == pairs["dot_ours"])]
         best = pairs.iloc[np.argsort(pairs["code"] != pairs["code_ours"], kind="stable")].drop_duplicates("row")
         return best.set_index("row")["column"].reindex(range(len(codes)), fill_value=-1).to_numpy()
 
@@ -103,7 +105,7 @@ def _spelt(codes: pd.DataFrame) -> pd.DataFrame:
     spelt = codes[["type", "code"]].assign(
         vocabulary=codes["vocabulary"].str.casefold(), spelling=list(map(spelling, bare))
     )
-    return spelt.astype("str").reset_index(drop=True)
+    return spelt.astype("str").assign(dot=list(map(dot_position, bare))).reset_index(drop=True)
 
 
 def _has_codes(X: Any) -> bool:
