@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -19,20 +19,31 @@ def notebook_parameters(namespace: Mapping[str, Any]) -> tuple[Parameters, list[
     They are read from the cells and not from the variables, where a misspelt parameter and a student's own
     variable look the same. A value of the notebook's cell that is the default does not override a file's.
     """
-    listed: dict[str, Any] = {}
-    injected: dict[str, Any] = {}
-    for cell in namespace.get("In", []):
-        if cell.startswith(INJECTED):
-            injected |= _values(cell, namespace)
-        elif set(assigned_in(cell)) >= MARKS:
-            listed = _values(cell, namespace)
-            injected = {}
+    own, added = _latest_cells(namespace.get("In", []))
+    listed = _values(own, namespace)
+    injected = _values(added, namespace)
     if not listed:  # a plain script, which runs only once
         early = takewhile(lambda name: name != "open_chapter", namespace)
         listed = {name: namespace[name] for name in early if not name.startswith("_") and name not in ("In", "Out")}
     listed = {name: value for name, value in listed.items() if not (callable(value) or inspect.ismodule(value))}
     changed = {name: value for name, value in listed.items() if not _is_default(name, value)}
     return resolve(**changed | injected), [name for name in listed if name in Parameters.model_fields]
+
+
+def _latest_cells(history: Sequence[str]) -> tuple[str, str]:
+    """The parameters cell as it was last run, and papermill's after it. Earlier attempts may have failed."""
+    own = ""
+    added = ""
+    for cell in history:
+        names = set(assigned_in(cell))
+        # One of the marks may itself be misspelt, or deleted, since the cell was last run.
+        is_edited = len(MARKS - names) == 1 and len(set(assigned_in(own)) - names) == 1
+        if cell.startswith(INJECTED):
+            added = cell
+        elif names >= MARKS or is_edited or (own and names == set(assigned_in(own))):
+            own = cell
+            added = ""
+    return own, added
 
 
 def _is_default(name: str, value: Any) -> bool:
@@ -45,8 +56,14 @@ def assigned_in(cell: str) -> list[str]:
         statements = ast.parse(cell).body
     except SyntaxError:
         return []
-    targets = [target for statement in statements if isinstance(statement, ast.Assign) for target in statement.targets]
-    return [target.id for target in targets if isinstance(target, ast.Name)]
+    assignments = [statement for statement in statements if isinstance(statement, ast.Assign | ast.AnnAssign)]
+    nodes = [node for statement in assignments if statement.value for node in _targets(statement)]
+    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+
+
+def _targets(statement: ast.Assign | ast.AnnAssign) -> list[ast.AST]:
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    return [node for target in targets for node in ast.walk(target)]
 
 
 def _values(cell: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
