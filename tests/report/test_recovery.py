@@ -11,7 +11,7 @@ from tests.builds import command, files_under, without_images
 from ehr_ensembles import define_cohort, load
 
 POSITIVES, NEGATIVES, UNLABELLED = 120, 127, 3
-PRIVATE = ["Ottoline", "Larkspur", "quillfeather"]
+PRIVATE = ["Ottoquine", "Larkspur", "quillfeather"]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def export(tmp_path_factory):
         if positive:
             rows.append((patient, "diagnosis", "T", None, None))
         if patient < 90:
-            rows.append((patient, "diagnosis", "W19", "Fall" if patient else "A fall of Ottoline, 3 Mill Lane", None))
+            rows.append((patient, "diagnosis", "W19", "Fall" if patient else "A fall of Ottoquine, 3 Mill Lane", None))
         if patient < 100:
             rows.append((patient, "diagnosis", "R55", None if patient else "Mr Larkspur fainted", None))
     events = pd.DataFrame(rows, columns=["patient_id", "type", "code", "description", "text"])
@@ -75,18 +75,18 @@ def test_a_dictionary_made_from_patients_rows_is_no_way_round(export, dictionary
     assert set(define_cohort(records, labels=export / "labels.csv").codes["description"]) <= {"", "Fall"}
 
 
-def rows_scored(scores):
-    """The size of each test fold is the common denominator of its accuracies."""
+def fold_sizes(scores):
+    """The size of each test fold is the common denominator of its accuracies, or 1 if nobody errs."""
     accuracies = scores[scores["metric"] == "accuracy"].groupby("fold")["value"]
-    return sum(lcm(*(Fraction(value).limit_denominator(200).denominator for value in fold)) for _, fold in accuracies)
+    return [lcm(*(Fraction(value).limit_denominator(200).denominator for value in fold)) for _, fold in accuracies]
 
 
 def test_the_denominators_of_scores_give_no_hidden_count(book, export):
     flow = pd.read_csv(book / "results" / "clinical_use" / "cohort_flow.csv", dtype=str)
     assert flow["n_patients"].tolist() == ["250", "<11", "250", "240"]
     # The recovery works: it finds how many were scored. But that number is the round one that is printed.
-    assert rows_scored(pd.read_csv(book / "results" / "ecnn_features" / "scores.csv")) == 240
-    assert rows_scored(pd.read_csv(book / "results" / "clinical_use" / "scores.csv")) <= 240
+    assert set(fold_sizes(pd.read_csv(book / "results" / "ecnn_features" / "scores.csv"))) - {1} == {240 // 5}
+    assert sum(fold_sizes(pd.read_csv(book / "results" / "clinical_use" / "scores.csv"))) <= 240
 
     cohort = define_cohort(export / "events.csv", export / "study.yml")
     for surplus in range(10):

@@ -88,11 +88,12 @@ def test_every_experiment_is_built_and_part_one_alone_says_what_was_not(books):
 
 @pytest.mark.parametrize("canary", [*CANARIES.values(), "Xrare", "my_events", str(ROOT), "/tmp/"])
 def test_no_canary_is_anywhere_in_the_output(books, canary):
+    # The manual itself names the example's files and codes, and the search index holds its words.
+    quoting = [f"manual/{page.stem}." for page in ROOT.glob("book/manual/*.md") if canary in page.read_text("utf-8")]
+    exempt = [*quoting, "searchindex"] if quoting else []
     for _, files in books[2:]:
-        # The manual itself names the example's files and codes, and the search index holds its words.
-        quoted = canary in (ROOT / PAGE).read_text("utf-8")
         for name, content in files.items():
-            if not (quoted and ("own-data" in name or "searchindex" in name)) and not name.endswith(".png"):
+            if not any(part in name for part in exempt) and not name.endswith(".png"):
                 assert canary.lower().encode() not in without_images(content).lower(), name
 
 
