@@ -25,7 +25,8 @@ def load(source: str | Path, **options: Any) -> Records:
     Parameters
     ----------
     source
-        The name of a built-in source, such as `simulated`, or the path of an event table, a MEDS folder or an OMOP folder.
+        The name of a built-in source, such as `simulated`, or the path of an event table,
+        a MEDS folder or an OMOP folder.
     **options
         The reading parameters of the manual, such as `encoding` or `tables`.
 

@@ -285,6 +285,10 @@ class ReadOptions(Settings):
     omop_codes: Literal["concept", "source"] = Field(
         default="concept", description="Whether OMOP events are named by concept id or by source value."
     )
+    patient_share: float = Field(
+        default=1, gt=0, le=1, description="Reads only this random share of the patients, the same in every table."
+    )
+    patient_share_seed: int = Field(default=0, ge=0, lt=2**31, description="Seed of that share.")
     max_gigabytes: float | None = Field(
         default=None, gt=0, description="The most input to accept, in GB on disk. Unset: what fits in memory."
     )

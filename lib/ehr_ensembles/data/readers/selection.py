@@ -1,14 +1,16 @@
-"""`where`: the rows of a table that have certain values in certain columns."""
+"""Reading only some rows of a table: those with certain values, or those of a share of the patients."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ehr_ensembles.data.readers.batch import Batch
 from ehr_ensembles.data.readers.header import Column, Wanted
+from ehr_ensembles.data.readers.texts import as_integers, tidy
 from ehr_ensembles.errors import DataError, did_you_mean
 
 VALUES_REMEMBERED = 1000
@@ -43,6 +45,17 @@ class Selection:
         """A misspelt value would silently lose its rows."""
         for name, values in self.where.items():
             check_values_occur(f"{file}, column {name!r}", values, self._seen[name])
+
+
+def of_patient_share(batch: Batch, share: float, seed: int) -> Batch:
+    """The draw is a hash of the id, so every table makes the same one, and a larger share holds a smaller."""
+    if share == 1 or "patient_id" not in batch.cells:
+        return batch
+    ids = batch.cells["patient_id"].dictionary_encode()
+    # Without leading zeros, so that two spellings of an id still meet and are refused.
+    names = as_integers(tidy(ids.dictionary.to_pandas().astype("str"))).fillna("").str.lstrip("0")
+    draws = pd.util.hash_array(names.to_numpy(object), hash_key=f"{seed:016}", categorize=False) / 2.0**64
+    return batch.only(pa.array(draws < share).take(ids.indices))
 
 
 def as_plain(values: pa.Array) -> pa.Array:

@@ -10,8 +10,8 @@ from ehr_ensembles.data.readers.limits import within_memory
 from ehr_ensembles.data.readers.parts import Parts
 from ehr_ensembles.data.readers.side_tables import read_dictionary, read_episodes, read_patients
 from ehr_ensembles.data.readers.table import Reading, Table
-from ehr_ensembles.data.records import Records
-from ehr_ensembles.errors import DataError
+from ehr_ensembles.data.records import Caution, Records
+from ehr_ensembles.errors import DataError, refuse_unused
 from ehr_ensembles.settings.reading import EventTable, ReadOptions
 
 
@@ -24,6 +24,12 @@ def read(path: Path, options: ReadOptions) -> Records:
 def _read(path: Path, options: ReadOptions) -> Records:
     layout = find_layout(path, options)
     parts = Parts(Reading(options, layout.folder))
+    if options.patient_share < 1:
+        parts.reading.cautions.append(
+            Caution(f"Only a random {100 * options.patient_share:g}% of the patients were read")
+        )
+    else:
+        refuse_unused(options.given("patient_share_seed"), "`patient_share` is not set")
     if layout.standard:
         layout.standard.read(parts)
     # The files of a standard are written by one program, so their ids count as one file's.

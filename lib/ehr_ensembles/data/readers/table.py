@@ -17,7 +17,7 @@ from ehr_ensembles.data.readers.formats import PARQUET, STATISTICAL, WORKBOOKS
 from ehr_ensembles.data.readers.header import Wanted
 from ehr_ensembles.data.readers.limits import Budget
 from ehr_ensembles.data.readers.parquet import open_parquet, read_parquet
-from ehr_ensembles.data.readers.selection import Selection
+from ehr_ensembles.data.readers.selection import Selection, of_patient_share
 from ehr_ensembles.data.readers.statistical import read_statistical
 from ehr_ensembles.data.readers.texts import TextColumn
 from ehr_ensembles.data.readers.times import OFFSETS, TimeColumn, check_clocks, with_clock
@@ -95,7 +95,7 @@ def read_table(reading: Reading, saved: TableFile, wanted: Wanted, *, exact_time
     for batch in chain([first], batches):
         reading.rows_read += len(batch.rows)
         _check_rows(reading.rows_read, file, options)
-        batch = selection.apply(batch)
+        batch = of_patient_share(selection.apply(batch), options.patient_share, options.patient_share_seed)
         if wanted.look_up:
             batch = batch.with_any(*wanted.look_up)
         reading.budget.add(batch, wanted.columns, file)
@@ -157,7 +157,7 @@ def _batches(path: Path, saved: TableFile, wanted: Wanted, reading: Reading) -> 
     if suffix in STATISTICAL:
         return read_statistical(path, wanted, encoding, reading.budget)
     # Rows that are not looked up or selected take no memory.
-    is_held = not (wanted.look_up or saved.where)
+    is_held = not (wanted.look_up or saved.where or reading.options.patient_share < 1)
     if suffix in PARQUET:
         with open_parquet(path) as file:
             rows = file.metadata.num_rows

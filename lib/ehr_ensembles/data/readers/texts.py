@@ -46,7 +46,7 @@ class TextColumn:
             return recoded(column, lambda values: values.mask(values == ""))
         column = recoded(column, lambda values: tidy(values, NO_CODE if self.kind == "code" else NO_VALUE))
         if self.kind == "id":
-            column = recoded(column, _as_integers)
+            column = recoded(column, as_integers)
         names = column.cat.categories
         if self.kind in ("id", "code") and len(rounded := names[names.str.fullmatch(ROUNDED_NUMBER)]):
             raise DataError(
@@ -68,7 +68,7 @@ def tidy(values: pd.Series, blanks: Sequence[str] = NO_CODE) -> pd.Series:
     return values.mask(values.isin(blanks))
 
 
-def _as_integers(ids: pd.Series) -> pd.Series:
+def as_integers(ids: pd.Series) -> pd.Series:
     odd = ids.str.fullmatch(WHOLE_NUMBER)
     return ids.mask(odd, ids[odd].map(lambda text: str(int(Decimal(text))))) if odd.any() else ids
 
