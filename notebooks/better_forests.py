@@ -151,6 +151,7 @@ scores = evaluate(methods, tasks, parameters.folds)
 
 # %% tags=["hide-input", "headline"]
 chapter.study(tasks)
+chapter.say(spaces.summary)
 chapter.save("scores", scores)
 chapter.figure(
     figures.gains_over,

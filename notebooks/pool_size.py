@@ -135,6 +135,7 @@ scores = scores.swaplevel("fold", "method").dropna().reset_index(name="value")
 # %% tags=["hide-input"]
 largest = len(parameters.windows)
 chapter.study(tasks)
+chapter.say(spaces.summary)
 chapter.save("scores", scores)
 chapter.say(
     f"The {largest} windows have {2**largest - 1:,} subsets. The largest pool is "

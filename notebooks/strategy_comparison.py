@@ -108,6 +108,7 @@ word2vec = SemanticSpaces(
     random_state=seed,
 )
 spaces = train_spaces(word2vec, tasks)
+chapter.say(spaces.summary)
 
 # %% [markdown]
 # ## RDR-ALL by hand

@@ -92,6 +92,7 @@ scores = pd.concat([scores, diversity])
 
 # %% tags=["hide-input"]
 chapter.study(tasks)
+chapter.say(spaces.summary)
 chapter.save("scores", scores)
 chapter.figure(
     figures.trees_and_forests,

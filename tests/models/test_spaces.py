@@ -55,7 +55,8 @@ def test_rare_codes_are_kept_and_excluded_ones_are_not():
 
 def test_simultaneous_events_are_shuffled_but_time_and_sentences_keep_their_order():
     def order(seed, time=pd.NaT, sentence=-1):
-        return sequences_of(one_type(np.arange(20)[::-1], 0, time=time, sentence=sentence), seed)[1].tokens.tolist()
+        codes = [f"{number:02}" for number in range(19, -1, -1)]
+        return sequences_of(one_type(codes, 0, time=time, sentence=sentence), seed)[1].tokens.tolist()
 
     assert sorted(order(0)) != order(0) != order(1)
     assert order(0, sentence=0) == order(0, time=pd.date_range("2020", periods=20)) == list(range(19, -1, -1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -25,6 +26,23 @@ class TaskSpaces:
     """
 
     fitted: dict[str, SemanticSpaces]
+
+    @property
+    def summary(self) -> str:
+        """For the page: how the targets were kept out, and whether the corpus was sampled."""
+        spaces = next(iter(self.fitted.values()))
+        route = "Each target's spaces were trained in full without it, as in the paper."
+        if spaces.shared_:
+            route = (
+                f"For speed, the tasks share their spaces of the type {' and '.join(spaces.shared_)}. These were "
+                "trained without any target, and the targets were then placed in them one by one. The paper trains "
+                "in full for each target."
+            )
+        if not spaces.sampled_:
+            return f"{route} The corpus was not sampled."
+        return (
+            f"{route} The corpus of {' and '.join(spaces.sampled_)} was sampled down to {spaces.max_events:,} events."
+        )
 
     def vectors(self, task: Task) -> EventVectors:
         """The vectors of a task's columns. Their `embed` turns its counts into the paper's features.
@@ -58,7 +76,8 @@ def train_spaces(spaces: SemanticSpaces, tasks: Tasks) -> TaskSpaces:
     Parameters
     ----------
     spaces
-        The settings. It is not changed.
+        The settings. It is not changed. Unless it has its own `max_events` and `share_above`, it takes the study's
+        `max_corpus_events` and `share_spaces_above`.
     tasks
         From `define_tasks`.
 
@@ -70,6 +89,10 @@ def train_spaces(spaces: SemanticSpaces, tasks: Tasks) -> TaskSpaces:
     >>> spaces.vectors(tasks[0]).embed(tasks[0].counts).shape[1]  # two windows of four types
     64
     """
+    spaces = clone(spaces).set_params(
+        max_events=spaces.max_events or tasks.parameters.max_corpus_events,
+        share_above=spaces.share_above or tasks.parameters.share_spaces_above,
+    )
     run = partial(workers_of(tasks).map, label="semantic spaces")
     fitted = spaces.fit_without(tasks.corpus.events, [task.removed for task in tasks], run)
     return TaskSpaces({task.name: copy for task, copy in zip(tasks, fitted, strict=True)})

@@ -12,8 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.models import corpora
 from ehr_ensembles.models.embedding import EventVectors
-from ehr_ensembles.models.word2vec import sequences_of, train_space
+from ehr_ensembles.models.word2vec import train_space
 from ehr_ensembles.spellings import spelling
 
 Map = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], list[Any]]
@@ -21,9 +22,9 @@ Map = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], list[Any]]
 
 
 class Space(NamedTuple):
-    """The codes of one type, and their vectors in each window."""
+    """The vectors of one type in each window, and the row of each code that may be used."""
 
-    codes: pd.Index
+    rows: pd.Series
     vectors: list[np.ndarray]
 
 
@@ -50,11 +51,18 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         Spaces to train at once. The vectors do not depend on it.
     random_state
         Seed of word2vec and of the order of simultaneous events.
+    max_events
+        A type with more events is learnt from a random sample of episodes that hold about this many.
+    share_above
+        With several targets, a type of more events than this gets one space without any target, in which each
+        target's codes are then placed apart. By default every target has a full training, as in the paper.
 
     Attributes
     ----------
     spaces_ : dict
         For each type, its codes and their vectors.
+    sampled_, shared_ : list
+        The types that were learnt from a sample, and those whose space is shared among targets.
 
     Examples
     --------
@@ -74,6 +82,8 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         unit_length: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        max_events: int | None = None,
+        share_above: int | None = None,
     ) -> None:
         self.windows = windows
         self.dimensions = dimensions
@@ -82,6 +92,8 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         self.unit_length = unit_length
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.max_events = max_events
+        self.share_above = share_above
 
     def fit(self, events: pd.DataFrame, y: None = None) -> Self:
         """Train the spaces.
@@ -99,6 +111,8 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
 
         [fitted] = self.fit_without(events, [pd.DataFrame(columns=["type", "code"])], in_threads)
         self.spaces_: dict[str, Space] = fitted.spaces_
+        self.sampled_: list[str] = fitted.sampled_
+        self.shared_: list[str] = fitted.shared_
         return self
 
     def fit_without(self, events: pd.DataFrame, targets: Sequence[pd.DataFrame], run: Map) -> list[Self]:
@@ -118,30 +132,42 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
         is_int = isinstance(self.random_state, int | np.integer)
         seed = int(self.random_state if is_int else check_random_state(self.random_state).randint(2**31 - 1))  # type: ignore[arg-type]
         windows = list(self.windows)
-        sizes = events["type"].value_counts()
-        types = sorted(map(str, sizes.index[sizes > 0]))
-        plans = [
-            [(kind, frozenset(target.loc[target["type"] == kind, "code"])) for kind in types] for target in targets
-        ]
         # The largest go first, so that no worker is left alone with one at the end.
-        corpora = sorted(
-            dict.fromkeys(corpus for plan in plans for corpus in plan), key=lambda corpus: -sizes[corpus[0]]
-        )
-        codes = {}
+        sizes = events["type"].value_counts().loc[lambda size: size > 0]
+        shares = (self.max_events or np.inf) / sizes
+        left_out = {kind: [frozenset(t.loc[t["type"] == kind, "code"]) for t in targets] for kind in sizes.index}
+        shared = [
+            kind for kind, size in sizes.items() if size > (self.share_above or np.inf) and len(set(left_out[kind])) > 1
+        ]
+        trainings = []
 
         def calls() -> Iterator[tuple[Any, ...]]:
-            for kind, left_out in corpora:
-                kept = events[(events["type"] == kind) & ~events["code"].isin(left_out)]
-                codes[kind, left_out], sequences = sequences_of(kept, seed)
-                for number, window in enumerate(windows):
-                    repeat = windows[:number].count(window)
-                    yield sequences, window, self.dimensions, self.epochs, kind == "word", seed + repeat
+            for kind, share in shares.items():
+                of_type = events[corpora.sampled(events["episode_id"], events["type"] == kind, share, seed)]
+                distinct = list(dict.fromkeys(left_out[kind]))
+                for served in [distinct] if kind in shared else [[target] for target in distinct]:
+                    corpus = (
+                        corpora.shared_by(of_type, served, seed)
+                        if kind in shared
+                        else corpora.without(of_type, served[0], seed)
+                    )
+                    trainings.append((kind, served, corpus.codes))
+                    for number, window in enumerate(windows):
+                        settings = window, self.dimensions, self.epochs, kind == "word"
+                        yield corpus.sequences, *settings, seed + windows[:number].count(window), corpus.newcomers
 
-        vectors = iter(run(train_space, calls()))
-        spaces = {corpus: Space(codes[corpus], [next(vectors) for _ in windows]) for corpus in corpora}
-        copies = [clone(self) for _ in plans]
-        for copy, plan in zip(copies, plans, strict=True):
-            copy.spaces_ = {kind: spaces[kind, left_out] for kind, left_out in plan}
+        results = iter(run(train_space, calls()))
+        spaces = {}
+        for kind, served, codes in trainings:
+            vectors = [next(results) for _ in windows]
+            for target in served:
+                rows = pd.Series(np.arange(len(codes), dtype=np.int32), codes)
+                spaces[kind, target] = Space(rows.drop(list(target), errors="ignore").sort_index(), vectors)
+        copies = [clone(self) for _ in targets]
+        for number, copy in enumerate(copies):
+            copy.spaces_ = {kind: spaces[kind, left_out[kind][number]] for kind in sorted(sizes.index)}
+            copy.sampled_ = sorted(shares.index[shares < 1])
+            copy.shared_ = sorted(shared)
         return copies
 
     def _excluded(self, codes: pd.Series) -> list[str]:
@@ -164,7 +190,7 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
     def codes_(self) -> pd.MultiIndex:
         """The type and code of each column of `count`."""
         check_is_fitted(self, "spaces_")
-        pairs = [(kind, code) for kind, space in self.spaces_.items() for code in space.codes]
+        pairs = [(kind, code) for kind, space in self.spaces_.items() for code in space.rows.index]
         return pd.MultiIndex.from_tuples(pairs, names=["type", "code"])
 
     @property
@@ -186,7 +212,7 @@ class SemanticSpaces(TransformerMixin, BaseEstimator):
             raise ValueError(f"The spaces have no type {codes['type'].iloc[types.argmin()]!r}.")
         vectors = np.zeros((len(self.windows), len(codes), self.dimensions), np.float32)
         for number, space in enumerate(self.spaces_.values()):
-            rows = space.codes.get_indexer(codes["code"])
+            rows = space.rows.reindex(codes["code"], fill_value=-1).to_numpy()
             known = (types == number) & (rows >= 0)
             for window, trained in enumerate(space.vectors):
                 vectors[window, known] = trained[rows[known]]

@@ -1,7 +1,8 @@
 """One semantic space: sequences of events in, one vector per event out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,13 +49,25 @@ def sequences_of(events: pd.DataFrame, seed: int) -> tuple[pd.Index, Sequences]:
 
 
 def train_space(
-    sequences: Sequences, window: int, dimensions: int, epochs: int, are_words: bool, seed: int
+    sequences: Sequences,
+    window: int,
+    dimensions: int,
+    epochs: int,
+    are_words: bool,
+    seed: int,
+    newcomers: Sequence[Sequences] = (),
 ) -> np.ndarray:
-    """Skip-gram vectors, one row a token. A word seen under five times keeps a vector of zeros."""
+    """Skip-gram vectors, one row a token. A word seen under five times keeps a vector of zeros.
+
+    Each of `newcomers` is a small corpus with new tokens, numbered on from the others. They are placed in the
+    finished space, which stays as it is, so that none of them affects it or another. Their rows follow in order.
+    """
     from gensim.models import Word2Vec
 
     frequency = np.bincount(sequences.tokens)
-    vectors = np.zeros((len(frequency), dimensions), np.float32)
+    n_known = len(frequency)
+    sizes = [int(corpus.tokens.max()) + 1 - n_known for corpus in newcomers]
+    vectors = np.zeros((n_known + sum(sizes), dimensions), np.float32)
     # gensim's defaults suit words, but would drop rare codes and subsample half of a small vocabulary away.
     min_count, sample = (5, 1e-3) if are_words else (1, 0)
     if not (frequency >= min_count).any():
@@ -63,7 +76,27 @@ def train_space(
     model = Word2Vec(
         vector_size=dimensions, window=window, sg=1, min_count=min_count, sample=sample, workers=1, seed=seed
     )
-    model.build_vocab_from_freq(dict(enumerate(frequency.tolist())))
+    spare = [min_count] * max(sizes, default=0)
+    model.build_vocab_from_freq(dict(enumerate([*frequency.tolist(), *spare])))
     model.train(sequences, total_words=len(sequences.tokens), epochs=epochs)
-    vectors[model.wv.index_to_key] = model.wv.vectors
+    tokens = np.array(model.wv.index_to_key)
+    is_known = tokens < n_known
+    vectors[tokens[is_known]] = model.wv.vectors[is_known]
+    if newcomers:
+        vectors[n_known:] = np.concatenate(list(_placed(model, newcomers, n_known, epochs)))
     return vectors
+
+
+def _placed(model: Any, newcomers: Sequence[Sequences], n_known: int, epochs: int) -> Iterator[np.ndarray]:
+    """The vectors of each corpus's new tokens, each time from the same start."""
+    is_spare = np.array(model.wv.index_to_key) >= n_known
+    model.wv.vectors_lockf = is_spare.astype(np.float32)
+    start = model.wv.vectors[is_spare]
+    contexts = model.syn1neg.copy()
+    for corpus in newcomers:
+        model.wv.vectors[is_spare] = start
+        model.syn1neg[:] = contexts
+        model.random = np.random.RandomState(model.seed)
+        model.min_alpha_yet_reached = model.alpha
+        model.train(corpus, total_words=len(corpus.tokens), epochs=epochs)
+        yield model.wv[list(range(n_known, corpus.tokens.max() + 1))]

@@ -114,6 +114,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "windows": [2, 6, 12, 20], "dimensions": 50, "embedding_epochs": 3, "trees": 100, "folds": 5,
         "max_task_size": 400, "ablation_trees": 50, "ablation_folds": 3, "max_cohort_size": 8000,
         "tuning_trials": 2, "panel_sizes": [5, 10, 20], "simulated_patients": 4500,
+        "max_corpus_events": 5_000_000, "share_spaces_above": 300_000,
     },
     "smoke": {
         "simulated_patients": 600, "n_targets": 3, "windows": [2, 4], "dimensions": 8, "embedding_epochs": 1,

@@ -1,0 +1,56 @@
+"""The corpora that give each target a space which has never seen it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ehr_ensembles.models.word2vec import Sequences, sequences_of
+
+EPISODES_FOR_A_TARGET = 2000
+
+
+class Corpus(NamedTuple):
+    """What one training reads, and the code of each vector that it gives."""
+
+    codes: pd.Index
+    sequences: Sequences
+    newcomers: tuple[Sequences, ...] = ()
+
+
+def without(events: pd.DataFrame, target: frozenset[str], seed: int) -> Corpus:
+    """The paper's way: everything but one target."""
+    return Corpus(*sequences_of(events[~events["code"].isin(target)], seed))
+
+
+def shared_by(events: pd.DataFrame, targets: Sequence[frozenset[str]], seed: int) -> Corpus:
+    """One corpus without any target, and for each target some of its episodes, without the other targets."""
+    is_target = events["code"].isin(frozenset().union(*targets))
+    ordinary = events[~is_target]
+    known, sequences = sequences_of(ordinary, seed)
+    # Codes are placed together only if every task takes or leaves them together.
+    groups = defaultdict(list)
+    for code in sorted(set(events.loc[is_target, "code"].unique())):
+        groups[tuple(code in target for target in targets)].append(code)
+
+    newcomers = []
+    for group in groups.values():
+        is_own = events["code"].isin(group)
+        episodes = np.random.default_rng(seed).permutation(np.unique(events.loc[is_own, "episode_id"]))
+        is_drawn = events["episode_id"].isin(episodes[:EPISODES_FOR_A_TARGET])
+        found, small = sequences_of(events[is_drawn & (is_own | ~is_target)], seed)
+        group[:] = found.intersection(group)
+        tokens = known.append(pd.Index(group)).get_indexer(found)[small.tokens]
+        newcomers.append(Sequences(tokens.astype(np.int32), small.ends))
+    codes = known.append([pd.Index(group, dtype="str") for group in groups.values()])
+    return Corpus(codes, sequences, tuple(newcomers))
+
+
+def sampled(episodes: pd.Series, is_wanted: pd.Series, share: float, seed: int) -> pd.Series:
+    """The wanted events of about this share of the episodes."""
+    if share >= 1:
+        return is_wanted
+    distinct = np.sort(episodes.unique())
+    return is_wanted & episodes.isin(distinct[np.random.default_rng(seed).random(len(distinct)) < share])
