@@ -2,11 +2,12 @@
 
 import sys
 
-from tests.benchmarks import builds, forests, sparse_models
+from tests.benchmarks import builds, forests, notes, sparse_models
 from threadpoolctl import threadpool_limits
 
 if __name__ == "__main__":
     name, *arguments = sys.argv[1:]
-    function = next(getattr(module, name) for module in (forests, sparse_models, builds) if hasattr(module, name))
+    modules = (forests, sparse_models, notes, builds)
+    function = next(getattr(module, name) for module in modules if hasattr(module, name))
     with threadpool_limits(1):
         function(*arguments)

@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import union_categoricals
 
 from ehr_ensembles.data.descriptions import with_descriptions
 from ehr_ensembles.data.moments import TIME
 from ehr_ensembles.data.records import TIME_ORIGINS, WORD, Records, SetAside, Source
-from ehr_ensembles.data.text import words_of
+from ehr_ensembles.data.text import Words, split_notes
 
 NO_TIME = np.datetime64("NaT", "us")
 NO_NAME = pd.Index([""], dtype="str")
@@ -45,15 +46,28 @@ def assemble(
     `patients` with `patient_id` as a column. A time is a moment unless `NAME_is_date` says otherwise. The patients
     are those with an event, and those named in `without_events`.
     """
-    parts = list(events)
+    words = None
     if notes is not None and len(notes):
-        parts.append(words_of(notes if "type" in notes else notes.assign(type=WORD)))
+        words = split_notes(notes if "type" in notes else notes.assign(type=WORD))
+        del notes
+        pa.default_memory_pool().release_unused()
+    # A note is sorted as one row. The distinct words follow, but only until the codes have been named.
+    parts = [*events, words.notes, *words.distinct()] if words else list(events)
     table = _concatenate(parts)
     if len(without_events):
         everyone = table["patient_id"].cat.categories.union(pd.Index(without_events, dtype="str"))
         table["patient_id"] = table["patient_id"].cat.set_categories(everyone)
+    n_events = sum(map(len, events))
+    n_rows = n_events + (len(words.notes) if words else 0)
     codes = _name_codes(table)
-    table, episodes = _order(table, episode_gap_days)
+    table = table.iloc[:n_rows]
+    table, episodes, order = _order(table, episode_gap_days)
+    if words:
+        is_note = order >= n_events
+        words.reorder(order[is_note] - n_events)
+        del order
+        pa.default_memory_pool().release_unused()
+        table = _a_row_a_word(table, is_note, words)
     return Records(
         events=table,
         episodes=episodes,
@@ -142,8 +156,11 @@ def _name_codes(table: pd.DataFrame) -> pd.DataFrame:
     return codes.drop_duplicates(["type", "code"]).sort_values(["type", "code"], ignore_index=True)
 
 
-def _order(table: pd.DataFrame, gap_days: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The events by episode, type, time, then code or sentence; and the episodes. It empties `table`, for memory."""
+def _order(table: pd.DataFrame, gap_days: float) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The events by episode, type, time, then code or sentence; the episodes; and where each row was before.
+
+    It empties `table`, for memory.
+    """
     patient, kind, code, given = (table[name].array.codes for name in ("patient_id", "type", "code", "episode_id"))
     time = table["time"].to_numpy().view(np.int64)
     sentence = table["sentence"].to_numpy()
@@ -169,7 +186,25 @@ def _order(table: pd.DataFrame, gap_days: float) -> tuple[pd.DataFrame, pd.DataF
         name: episodes if name == "episode_id" else table.pop(name).array.take(order)
         for name in ("patient_id", "type", "code", "episode_id", "time", "sentence", "time_is_date", "time_origin")
     }
-    return pd.DataFrame(columns, copy=False), pd.DataFrame(ids).rename_axis("episode_id")
+    return pd.DataFrame(columns, copy=False), pd.DataFrame(ids).rename_axis("episode_id"), order
+
+
+def _a_row_a_word(table: pd.DataFrame, is_note: np.ndarray, words: Words) -> pd.DataFrame:
+    """Repeat each note's row for its words. It empties `table` and `words`, for memory."""
+    names = list(table)
+    repeats = np.ones(len(table), np.int64)
+    repeats[is_note] = words.lengths
+    is_word = np.repeat(is_note, repeats)
+    code = table.pop("code").array
+    numbers = np.repeat(code.codes, repeats)
+    numbers[is_word] = words.codes.set_categories(code.categories).codes
+    sentence = np.repeat(table.pop("sentence").to_numpy(), repeats)
+    sentence[is_word] += words.sentences
+    del is_word, words.codes, words.sentences
+    columns = {"code": pd.Categorical.from_codes(numbers, dtype=code.dtype), "sentence": sentence}
+    for name in list(table):
+        columns[name] = table.pop(name).array.repeat(repeats)
+    return pd.DataFrame({name: columns[name] for name in names}, copy=False)
 
 
 def _by_patient(patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ INFERRED_END = (
 
 
 def cautions_about(records: Records) -> list[Caution]:
-    last_event = records.events.groupby("patient_id", observed=False)["time"].max().set_axis(records.patients.index)
+    last_event = _last_events(records)
     births = records.patients["birth"]
     counts = {
         REPEATS: _count_repeats(records),
@@ -30,6 +30,15 @@ def age_at(times: pd.Series, births: pd.Series) -> pd.Series:
     """In years, and missing where it cannot be true."""
     age = (times - births).dt.days / 365.25
     return age.where(age.between(0, OLDEST_AGE + 1, inclusive="left") & (births != UNKNOWN_BIRTH))
+
+
+def _last_events(records: Records) -> pd.Series:
+    """Each patient's latest time. `groupby` would need a third as much memory again as the events."""
+    times = records.events["time"].to_numpy()
+    latest = np.full(len(records.patients), "NaT", times.dtype)
+    # As an integer, NaT is less than any time.
+    np.maximum.at(latest.view(np.int64), records.events["patient_id"].array.codes, times.view(np.int64))
+    return pd.Series(latest, records.patients.index)
 
 
 def _count_repeats(records: Records) -> int:

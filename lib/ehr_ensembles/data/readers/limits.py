@@ -22,8 +22,9 @@ PER_CELL = 4
 PER_ROW_OF_LARGEST_PATIENT = 50  # a patient's rows are sorted in one step
 PER_DISTINCT_VALUE = 480
 PER_DISTINCT_BYTE = 7
-PER_WORD = 75
-PER_NOTE_BYTE = 5
+PER_NOTE = 100
+PER_WORD = 25
+PER_NOTE_BYTE = 2
 PER_HELD_LINE = 200  # of a code list
 PER_HELD_BYTE = 16
 PER_WORKBOOK_BYTE = 10  # unpacked; text and styles are held whole, and so is each row
@@ -113,6 +114,7 @@ class Budget:
             self.buffers = min(self.buffers + 3 * values.nbytes, MOST_FOR_BUFFERS)
             if columns[name].kind == "note":
                 self.spent += _count_words(values) * PER_WORD + values.nbytes * PER_NOTE_BYTE
+                self.spent += np.count_nonzero(pc.binary_length(values)) * PER_NOTE
             elif columns[name].kind not in ("time", "moment", "clock", "birth"):
                 self.samples[name].add(values)
         self._check(file)

@@ -57,7 +57,7 @@ class Parts:
         self._check_events(source)
         records = assemble(
             [table.rows for table in self.events],
-            notes=_stacked(table.rows for table in self.notes),
+            notes=self._take_notes(),
             dictionary=_stacked(self.dictionary),
             patients=patients,
             coverage=_stacked(self.coverage),
@@ -76,6 +76,13 @@ class Parts:
             options=options,
             clocks=self.reading.clocks,
         )
+
+    def _take_notes(self) -> pd.DataFrame | None:
+        """All the notes. The tables give up their text, so that its memory is free once it has been split."""
+        notes = _stacked(table.rows for table in self.notes)
+        for table in self.notes:
+            del table.rows["text"]
+        return notes
 
     def _settle_times(self, stays: pd.DataFrame | None) -> None:
         """Date what its episode can date, and set aside what still has no time."""
