@@ -1,6 +1,7 @@
 """From the name or path of a source to its `Records`."""
 
 from dataclasses import replace
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from ehr_ensembles.compute.cache import cached
 from ehr_ensembles.compute.digests import file_digest
 from ehr_ensembles.data import readers
 from ehr_ensembles.data.downloads import fetch
+from ehr_ensembles.data.future import has_future_events
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.errors import DataError, did_you_mean, refuse_unused
@@ -50,6 +52,17 @@ def load(source: str | Path, **options: Any) -> Records:
 def load_for(parameters: Parameters, source: str) -> Records:
     """As `load` with the parameters' reading options, but parsing each distinct content only once."""
     options = parameters.read_options()
+    key = (source, content_of(parameters, source), options.model_dump_json())
+    day, records = cached(_read_today, source, options, key=key)
+    if day != date.today() and has_future_events(records, day):
+        del records  # or two copies would be in memory
+        _, records = cached(_read_today, source, options, key=(key, date.today()))
+    return records
+
+
+def content_of(parameters: Parameters, source: str) -> list[tuple[str, str]]:
+    """Each file of a source, with its digest. Options that the source would ignore are refused."""
+    options = parameters.read_options()
     if not parameters.labels:
         refuse_unused(options.given("label_columns"), "there is no file of `labels`")
     if not parameters.has_code_lists():
@@ -60,8 +73,11 @@ def load_for(parameters: Parameters, source: str) -> Records:
         files = fetch(source, OPEN_DATA[source].FILES) if source in OPEN_DATA else []
     else:
         files = readers.input_files(_existing(source), options)
-    content = [(str(path), file_digest(path)) for path in files]
-    return cached(_read, source, options, key=(source, content, options.model_dump_json()))
+    return [(str(path), file_digest(path)) for path in files]
+
+
+def _read_today(source: str, options: ReadOptions) -> tuple[date, Records]:
+    return date.today(), _read(source, options)
 
 
 def _refuse_reading_options(source: str, options: ReadOptions, used: tuple[str, ...]) -> None:

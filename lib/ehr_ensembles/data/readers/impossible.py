@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ehr_ensembles.data.future import IN_THE_FUTURE
 from ehr_ensembles.data.moments import DAY, end_of_day
 from ehr_ensembles.data.readers.table import Table
 from ehr_ensembles.data.records import OWN_TIME
@@ -29,7 +30,7 @@ def set_impossible_aside(tables: Sequence[Table], patients: pd.DataFrame | None)
             is_own = table.rows["time_origin"] == OWN_TIME if "time_origin" in table.rows else True
             table.set_aside(late & is_own, "a time after the patient's death")
         if not is_shifted:
-            table.set_aside(table.rows["time"] >= tomorrow, "a time in the future")
+            table.set_aside(table.rows["time"] >= tomorrow, IN_THE_FUTURE)
 
 
 def _of_patient(values: pd.Series, table: Table) -> np.ndarray:
