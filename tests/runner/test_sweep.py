@@ -129,7 +129,7 @@ def test_a_failure_loses_one_condition_and_changed_input_is_executed_again(tmp_p
     script.write_text(f"{STAND_IN}open({str(tmp_path / 'xylophone.csv')!r}, 'a').write('zq-1,C1,diagnosis,2020-01-02')")
     status, said = run("[3]")
     assert status == 1
-    assert "changed during the sweep" in said
+    assert "changed during the run" in said
 
 
 @pytest.mark.parametrize(

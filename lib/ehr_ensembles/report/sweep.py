@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from textwrap import fill
 
@@ -46,7 +47,7 @@ The settings: <a href="../run.json">run.json</a>.</p>
 """
 
 
-def read_claims(path: Path) -> pd.DataFrame:
+def read_claims(path: Path | BytesIO) -> pd.DataFrame:
     """A chapter's or a sweep's `claims.csv`. All but its numbers stay text, as `0117` and `NA` must."""
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
     return table.assign(**{name: pd.to_numeric(table[name]) for name in NUMBERS})

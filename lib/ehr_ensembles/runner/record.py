@@ -3,7 +3,7 @@
 import json
 import platform
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distribution, version
 from typing import Any
 
@@ -35,7 +35,10 @@ def built_in_name(source: Any) -> str | None:
     return name if name in BUILT_IN_SOURCES else None
 
 
-def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float]) -> dict[str, Any]:
+def run_record(
+    parameters: Parameters, fingerprints: Mapping[str, str], seconds: Mapping[str, float], reused: Sequence[str]
+) -> dict[str, Any]:
+    """The notebooks in `reused` came from the cache: their `seconds` are those of the run that executed them."""
     tools = {name: version(name) for name in ("ehr-ensembles", "jupyter-book", "papermill")}
     return {
         "format": FORMAT,
@@ -46,6 +49,7 @@ def run_record(parameters: Parameters, fingerprints: Mapping[str, str], seconds:
         "code": code_fingerprint(),
         "data_fingerprint": dict(fingerprints),
         "timings": {name: round(value, 1) for name, value in seconds.items()},
+        "reused": list(reused),
     }
 
 

@@ -2,56 +2,42 @@
 
 import json
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ehr_ensembles.compute.cache import cached
-from ehr_ensembles.compute.digests import digest
-from ehr_ensembles.data.records import OWN_RECORDS
 from ehr_ensembles.errors import BuildError, DataError
 from ehr_ensembles.report import markup
 from ehr_ensembles.report.claims import CLAIMS
 from ehr_ensembles.report.disclosure import Table, protect, write_csv
 from ehr_ensembles.report.sweep import NUMBERS, page, read_claims
 from ehr_ensembles.report.sweep_disclosure import roster, small_difference
-from ehr_ensembles.runner.build import define_studies
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
-from ehr_ensembles.runner.execute import execute, private_kernel
 from ehr_ensembles.runner.grid import Condition, Grid
 from ehr_ensembles.runner.publish import check_destination, publish
-from ehr_ensembles.runner.record import FORMAT, code_fingerprint, data_fingerprint, run_record
+from ehr_ensembles.runner.record import FORMAT, run_record
+from ehr_ensembles.runner.reuse import Executed, Executions, fingerprints_of
 from ehr_ensembles.runner.staging import FullDisk, staging
+from ehr_ensembles.runner.studies import Seen, check_studies
 from ehr_ensembles.settings import Parameters
 
 CLAIMS_FILE = "results/sweep/claims.csv"
 PAGE_FILE = "html/index.html"
-WHERE_TO_RUN = {"jobs", "scheduler", "trusted_network"}
-"""The parameters that change no result."""
 
 
-class Checked(NamedTuple):
+class Admitted(NamedTuple):
     """A condition whose studies can be defined."""
 
     parameters: Parameters
-    fingerprints: dict[str, str]
-    identity: str
-    """A digest of all that its results depend on. Private values go into it, so it is never published."""
+    executions: Executions
+    seen: dict[str, Seen]
     roster: pd.DataFrame
     """Of the studies on the user's own records."""
-
-
-class Result(NamedTuple):
-    """What is kept of one notebook in one condition."""
-
-    claims: pd.DataFrame
-    sources: pd.DataFrame
-    seconds: float
 
 
 @dataclass
@@ -61,7 +47,8 @@ class Outcome:
     condition: Condition
     title: str
     status: str = "finished"
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, Executed] = field(default_factory=dict)
+    reused: list[str] = field(default_factory=list)
 
 
 def sweep(grid: Grid, notebooks: Sequence[str], out: Path) -> bool:
@@ -69,7 +56,7 @@ def sweep(grid: Grid, notebooks: Sequence[str], out: Path) -> bool:
     notebooks = _with_claims(notebooks)
     check_destination(out, ["run.json", PAGE_FILE, CLAIMS_FILE])
     outcomes = [Outcome(condition, grid.title(condition)) for condition in grid.conditions]
-    admitted: list[tuple[Outcome, Checked]] = []
+    admitted: list[tuple[Outcome, Admitted]] = []
     for outcome in outcomes:
         with _reported(outcome, f"Checking {outcome.title}"):
             checked = _check(grid.parameters(outcome.condition), notebooks)
@@ -81,9 +68,7 @@ def sweep(grid: Grid, notebooks: Sequence[str], out: Path) -> bool:
 
     for number, (outcome, checked) in enumerate(admitted, 1):
         with _reported(outcome, f"[{number}/{len(admitted)}] {outcome.title}"):
-            outcome.results = {
-                name: cached(_execute, name, checked, notebooks, key=(name, checked.identity)) for name in notebooks
-            }
+            _execute(outcome, checked, notebooks)
     finished = [(outcome, checked) for outcome, checked in admitted if outcome.results]
     if not finished:
         error = BuildError if any(outcome.status == "failed" for outcome in outcomes) else DataError
@@ -126,22 +111,14 @@ def _reported(outcome: Outcome, step: str) -> Iterator[None]:
         _say(f"  {outcome.status.capitalize()}: {error}")
 
 
-def _check(parameters: Parameters, notebooks: Sequence[str]) -> Checked:
-    fingerprints = {}
-    contents = []
-    own = []
-    for name, records, study in define_studies(parameters, notebooks):
-        fingerprints[name] = data_fingerprint(records)
-        # Label files and code lists are not in the records, and the parameters only name them.
-        contents.append(digest({part: value for part, value in vars(study).items() if part != "parameters"}))
-        if records.source.name == OWN_RECORDS or study.parameters.labels:
-            own.append(study)
-    settings = parameters.model_dump_json(exclude_unset=True, exclude=WHERE_TO_RUN)
-    identity = digest((settings, fingerprints, contents, code_fingerprint()))
-    return Checked(parameters, fingerprints, identity, roster(own))
+def _check(parameters: Parameters, notebooks: Sequence[str]) -> Admitted:
+    executions = Executions(parameters, notebooks)
+    studies = list(check_studies(parameters, notebooks))
+    seen = {found.name: found.seen for found in studies}
+    return Admitted(parameters, executions, seen, roster([found.study for found in studies if found.is_own]))
 
 
-def _refuse_small_difference(checked: Checked, admitted: Sequence[tuple[Outcome, Checked]]) -> None:
+def _refuse_small_difference(checked: Admitted, admitted: Sequence[tuple[Outcome, Admitted]]) -> None:
     for outcome, earlier in admitted:
         fewest = max(checked.parameters.min_patients, earlier.parameters.min_patients)
         if count := small_difference(checked.roster, earlier.roster, fewest):
@@ -151,22 +128,17 @@ def _refuse_small_difference(checked: Checked, admitted: Sequence[tuple[Outcome,
             )
 
 
-def _execute(name: str, checked: Checked, notebooks: Sequence[str]) -> Result:
-    _say(f"  executing {name}")
-    start = time.perf_counter()
-    with staging() as scratch:
-        with private_kernel(scratch, checked.parameters, scratch / "results"):
-            execute(name, checked.parameters, scratch, scratch / "cleaned.ipynb")
-        claims = read_claims(scratch / "results" / name / "claims.csv")
-        sources = pd.read_csv(scratch / "results" / name / "sources.csv", keep_default_na=False)
-    seconds = time.perf_counter() - start
-    # The checks may be hours old. A result of other input must be neither stored under their key nor released.
-    if _check(checked.parameters, notebooks).identity != checked.identity:
-        raise BuildError("Its data or the code changed during the sweep. Run the same command again.")
-    return Result(claims, sources, seconds)
+def _execute(outcome: Outcome, checked: Admitted, notebooks: Sequence[str]) -> None:
+    results = checked.executions.stored()
+    outcome.reused = list(results)
+    for name in notebooks:
+        if name not in results:
+            _say(f"  executing {name}")
+            results[name] = checked.executions.execute(name, checked.seen)
+    outcome.results = {name: results[name] for name in notebooks}
 
 
-def _claims(grid: Grid, finished: Sequence[tuple[Outcome, Checked]]) -> pd.DataFrame:
+def _claims(grid: Grid, finished: Sequence[tuple[Outcome, Admitted]]) -> pd.DataFrame:
     tables = []
     for outcome, checked in finished:
         parameters = checked.parameters
@@ -174,25 +146,32 @@ def _claims(grid: Grid, finished: Sequence[tuple[Outcome, Checked]]) -> pd.DataF
             part = NOTEBOOKS[name]
             assert part, "a claim is judged on a source"
             labels = grid.labels({**outcome.condition, "data": parameters.source_for(part), "seed": parameters.seed})
-            tables.append(result.claims.assign(**labels)[[*labels, *result.claims]])
+            table = read_claims(BytesIO(result.files[f"results/{name}/claims.csv"]))
+            tables.append(table.assign(**labels)[[*labels, *table]])
     claims = pd.concat(tables, ignore_index=True)
     threshold = max(checked.parameters.min_patients for _, checked in finished)
     return protect(Table(claims, labels=claims.columns.drop(NUMBERS), scores=NUMBERS, exact=True), threshold)
 
 
-def _provenance(finished: Sequence[tuple[Outcome, Checked]]) -> str:
-    sources = pd.concat(result.sources for outcome, _ in finished for result in outcome.results.values())
+def _provenance(finished: Sequence[tuple[Outcome, Admitted]]) -> str:
+    sources = pd.concat(
+        pd.read_csv(BytesIO(result.files[f"results/{name}/sources.csv"]), keep_default_na=False)
+        for outcome, _ in finished
+        for name, result in outcome.results.items()
+    )
     titles = markup.listing(list(sources["title"].unique()))
     profiles = " or ".join(dict.fromkeys(checked.parameters.profile for _, checked in finished))
     return " ".join([f"Made from {titles}, with the {profiles} profile.", *sources["notice"].unique()])
 
 
-def _record(grid: Grid, outcomes: Sequence[Outcome], finished: Sequence[tuple[Outcome, Checked]]) -> dict[str, Any]:
+def _record(grid: Grid, outcomes: Sequence[Outcome], finished: Sequence[tuple[Outcome, Admitted]]) -> dict[str, Any]:
     """Each condition with its status and, if it finished, all that a build would record."""
     records = {}
     for outcome, checked in finished:
         seconds = {name: result.seconds for name, result in outcome.results.items()}
-        records[outcome.title] = run_record(checked.parameters, checked.fingerprints, seconds)
+        records[outcome.title] = run_record(
+            checked.parameters, fingerprints_of(outcome.results), seconds, outcome.reused
+        )
     conditions = [
         {"values": grid.labels(outcome.condition), "status": outcome.status, **records.get(outcome.title, {})}
         for outcome in outcomes
