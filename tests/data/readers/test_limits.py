@@ -124,7 +124,7 @@ def test_a_huge_code_list_is_refused(tmp_path, free, repeated):
 
 
 def test_notes_are_charged_for_their_words(write, free):
-    free(40)
+    free(10)
     load(write("patient_id,time,text\n" + f"1,2020-01-01,{'ab' * 1000}\n" * 500))
     with pytest.raises(DataError, match=NO_FIT):
         load(write("patient_id,time,text\n" + f"1,2020-01-01,{'a ' * 1000}\n" * 500))
