@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+READY_TO_READ := .venv/.ready-to-read
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadgroup
 
-.PHONY: book read test lint bench students notebooks edition check-edition lock
+.PHONY: book read install test test-all lint bench students notebooks edition check-edition lock
 
 book: $(READY)  ## execute every notebook and render; ARGS="..." passes options on
 	$(BIN)/ehr-ensembles build $(ARGS)
 
-read: $(READY)  ## render the published edition without executing anything
-	$(BIN)/ehr-ensembles read $(ARGS)
+# Without bytecode, which would make the environment a sixth larger.
+read: $(READY_TO_READ)  ## render the published edition, and install only what that needs
+	PYTHONPATH="$(CURDIR)/lib" PYTHONDONTWRITEBYTECODE=1 $(BIN)/python -m ehr_ensembles read $(ARGS)
 
-test: $(READY)
-	$(BIN)/pytest $(ARGS)
+install: $(READY)  ## set up .venv with everything, including the command ehr-ensembles
+
+test: $(READY)  ## all but the slow tests; ARGS="-m slow" runs only those
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: $(READY)
+	$(PYTEST) $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -37,7 +47,21 @@ check-edition: $(READY)
 lock: $(READY)  ## pin what is installed now
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
 
-$(READY): pyproject.toml requirements.lock
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || { \
+	  echo "This needs Python 3.11, 3.12 or 3.13, and $(PYTHON) is not one of them." >&2; \
+	  echo "Name one that is, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
+
+$(READY_TO_READ): requirements-read.txt requirements.lock | $(BIN)/pip
+	$(INSTALL) --no-deps --no-compile --requirement requirements-read.txt
 	touch $@
+
+# On Linux, PyPI's PyTorch brings several gigabytes for GPUs. So we first try, once, for the CPU build.
+$(READY): pyproject.toml requirements.lock | $(BIN)/pip
+ifeq ($(shell uname -s),Linux)
+	$(INSTALL) --no-deps --retries 0 --timeout 5 --index-url $(TORCH_INDEX) torch \
+	  || echo "PyTorch's CPU build could not be fetched, so pip will take the usual one, which is larger."
+endif
+	$(INSTALL) --editable ".[dev]"
+	touch $@ $(READY_TO_READ)

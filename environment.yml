@@ -3,7 +3,8 @@ name: ehr-ensembles
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python>=3.11,<3.14
+  - backports.zstd
   - gensim>=4.4
   - jupyter-book>=1.0.4,<2
   - jupyterlab
@@ -16,8 +17,10 @@ dependencies:
   - papermill
   - pip
   - pooch
+  - psutil
   - pyarrow
   - pydantic
+  - pyreadstat>=1.3
   - pytorch-cpu>=2.4,<2.14
   - scikit-learn>=1.8
   - seaborn

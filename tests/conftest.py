@@ -6,6 +6,18 @@ import pytest
 from ehr_ensembles.data.simulator import simulate
 
 
+@pytest.hookimpl(tryfirst=True)  # before pytest-xdist reads the marks
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one process, so that it is made once. The others go to any."""
+    for item in items:
+        fixtures = getattr(item, "_fixtureinfo", None)
+        definitions = fixtures.name2fixturedefs.values() if fixtures else []
+        if "edition" in getattr(item, "fixturenames", []):
+            item.add_marker(pytest.mark.xdist_group("edition"))
+        elif any(overrides[-1].scope == "module" for overrides in definitions):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Tests never read or fill the user's own cache."""

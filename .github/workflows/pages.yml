@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-          cache-dependency-path: requirements.lock
+          cache-dependency-path: requirements*
       - run: make read
       - uses: actions/upload-pages-artifact@v3
         with:

@@ -6,10 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.runner.build import build
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
 from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
-from ehr_ensembles.runner.record import code_fingerprint
 from ehr_ensembles.runner.render import read_notebooks, render, write_headline
 from ehr_ensembles.runner.staging import staging, writing_in
 from ehr_ensembles.settings import resolve
@@ -17,6 +15,8 @@ from ehr_ensembles.settings import resolve
 
 def refresh(out: Path) -> None:
     """Run the paper profile, on open data and with no other setting, and keep its results."""
+    from ehr_ensembles.runner.build import build  # here, so that `read` needs only the packages that render
+
     build(resolve(profile="paper"), list(NOTEBOOKS), out)
     with staging() as scratch:
         # Only what this build wrote: the folder may also hold files of the user's.
@@ -44,6 +44,8 @@ def read(out: Path) -> None:
 
 def is_current() -> bool:
     """Whether the notebooks and the library are the ones that made the edition."""
+    from ehr_ensembles.runner.record import code_fingerprint  # here, as in `refresh`
+
     _require_edition()
     return json.loads((EDITION / "run.json").read_text("utf-8"))["code"] == code_fingerprint()
 

@@ -1,0 +1,26 @@
+"""A Sphinx extension that lets the API pages import the library with only the packages that `make read` installs.
+
+If `make read` fails on a new import, add it to `STAND_INS`, or add its package to `requirements-read.txt`.
+"""
+
+# These two look for pyarrow as they load, and must not find a stand-in.
+import pandas  # noqa: F401
+import sklearn  # noqa: F401
+from sphinx.application import Sphinx
+
+STAND_INS = (
+    "matplotlib",
+    "numba",
+    "pyarrow",
+    "seaborn",
+    "tqdm",
+    # These use those packages as they load, and have no public names.
+    "ehr_ensembles.data.readers",
+    "ehr_ensembles.report.theme",
+)
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    """Have stand-ins imported for those modules, installed or not, so that everyone gets the same pages."""
+    app.config.autodoc_mock_imports = list(STAND_INS)
+    return {"parallel_read_safe": True}
