@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from ehr_ensembles.models.binary import generator_from
+from ehr_ensembles.models.compiled import compiled
 from ehr_ensembles.models.scaling import as_counts
 
 Nodes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -105,7 +106,7 @@ def draw_shuffles(
     return rows, shifts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _added_errors(
     nodes: Nodes,
     starts: np.ndarray,

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from ehr_ensembles.models.compiled import compiled
+
 LEAF = -1
 
 
@@ -110,7 +112,7 @@ def predict_tree(tree: Tree, X: np.ndarray) -> np.ndarray:
     return _descend(*tree, X)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     values: np.ndarray, order: np.ndarray, y: np.ndarray, weights: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -156,7 +158,7 @@ def _grow(
     return column[:n_nodes].copy(), threshold[:n_nodes].copy(), left[:n_nodes].copy(), share[:n_nodes].copy()
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_split(
     values: np.ndarray,
     columns: np.ndarray,
@@ -239,7 +241,7 @@ def _positive_share(rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> flo
     return positives / total
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _descend(
     column: np.ndarray, threshold: np.ndarray, left: np.ndarray, share: np.ndarray, X: np.ndarray
 ) -> np.ndarray:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from ehr_ensembles.models.compiled import compiled
 from ehr_ensembles.models.embedding import EventVectors
 
 VIEWS = ("sums", "unit", "sampled", "counts", "nearness")
@@ -141,7 +141,7 @@ class Nearness:
         return _maxima(counts.indptr, counts.indices, self.similarity)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _maxima(starts: np.ndarray, events: np.ndarray, similarity: np.ndarray) -> np.ndarray:
     nearest = np.zeros((len(starts) - 1, similarity.shape[1]), np.float32)
     for row in range(len(nearest)):
