@@ -2,6 +2,7 @@ import hashlib
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,13 +13,34 @@ from ehr_ensembles.data.sources import OPEN_DATA
 CHECKSUM = hashlib.sha256(b"content").hexdigest()
 
 
+class Unsteady(SimpleHTTPRequestHandler):
+    """Sends the files, after each of the `faults` of its server in turn."""
+
+    def do_GET(self):
+        fault = next(self.server.faults, None)
+        if fault is None:
+            super().do_GET()
+        elif fault == "busy":
+            self.send_error(503)
+        elif fault == "cut short":
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 7\r\n\r\ncon")
+        # Otherwise it hangs up without a word.
+
+
 @pytest.fixture
-def served(tmp_path, monkeypatch):
+def faults():
+    return []
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch, faults):
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.delenv("EHR_ENSEMBLES_DATA", raising=False)
     monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "a.zip").write_bytes(b"content")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Unsteady, directory=tmp_path)) as server:
+        server.faults = iter(faults)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
@@ -30,6 +52,18 @@ def test_a_file_is_downloaded_once(served, tmp_path):
     (tmp_path / "a.zip").unlink()
     assert fetch("demo", files) == [path]
     assert path.read_bytes() == b"content"
+
+
+@pytest.mark.parametrize("faults", [["busy", "cut short", "hang up"]])
+def test_a_download_is_tried_again(served):
+    [path] = fetch("demo", {"a.zip": (served + "a.zip", CHECKSUM)})
+    assert path.read_bytes() == b"content"
+
+
+@pytest.mark.parametrize("faults", [["busy"] * 4])
+def test_but_not_for_ever(served):
+    with pytest.raises(DataError, match="503"):
+        fetch("demo", {"a.zip": (served + "a.zip", CHECKSUM)})
 
 
 @pytest.mark.parametrize(("name", "checksum"), [("a.zip", "0" * 64), ("absent.zip", CHECKSUM)])

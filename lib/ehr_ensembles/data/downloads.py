@@ -8,6 +8,7 @@ from ehr_ensembles.compute.cache import private_folder
 from ehr_ensembles.errors import DataError
 
 DATA_VARIABLE = "EHR_ENSEMBLES_DATA"
+RETRIES = 3  # after waits of one, two and three seconds
 
 
 def pinned_files(checksums: Mapping[str, str], addresses: Mapping[str, str]) -> dict[str, tuple[str, str]]:
@@ -25,12 +26,15 @@ def fetch(name: str, files: Mapping[str, tuple[str, str]]) -> list[Path]:
         return paths
     import pooch  # here, because importing it warns in a notebook without widgets
 
-    folder = private_folder(name)
+    downloads = pooch.Pooch(
+        private_folder(name),
+        base_url="",
+        registry={file: f"sha256:{checksum}" for file, (_, checksum) in files.items()},
+        urls={file: address for file, (address, _) in files.items()},
+        retry_if_failed=RETRIES,
+    )
     try:
-        return [
-            Path(pooch.retrieve(address, f"sha256:{checksum}", file, folder))
-            for file, (address, checksum) in files.items()
-        ]
+        return [Path(downloads.fetch(file)) for file in files]
     except (OSError, ValueError) as error:
         wanted = "\n".join(f"  {address}" for address, _ in files.values())
         raise DataError(
