@@ -3,8 +3,10 @@
 The cache never answers for code or data other than its own. What it cannot key, it computes without storing.
 """
 
+import errno
 import logging
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,8 @@ from filelock import FileLock
 
 from ehr_ensembles.compute.content import Unkeyable
 from ehr_ensembles.compute.keys import Key, Keys
+from ehr_ensembles.compute.trimming import make_room, mark_used, size_limit
+from ehr_ensembles.errors import DataError
 
 Result = TypeVar("Result")
 MISSING: Any = object()
@@ -30,11 +34,29 @@ def cache_root() -> Path:
 
 def private_folder(name: str) -> Path:
     """A folder of the cache that only this user can enter."""
-    cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    # On Windows, a user's own folder is private already.
+    if _ignores_modes(sys.platform, sys.version_info[:3]) and not cache_root().is_relative_to(Path.home().resolve()):
+        raise DataError(
+            f"This Python cannot make {cache_root()} private, and the cache holds patient-level data. "
+            f"Set EHR_ENSEMBLES_CACHE to a folder in {Path.home()}, or use Python 3.12.4 or a later one up to 3.13."
+        )
     folder = cache_root() / name
-    folder.mkdir(mode=0o700, exist_ok=True)
-    folder.chmod(0o700)
+    try:
+        cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        raise DataError(
+            f"The cache, {cache_root()}, cannot be written. Set EHR_ENSEMBLES_CACHE to a folder of your own."
+        ) from None
     return folder
+
+
+def _ignores_modes(platform: str, version: tuple[int, ...]) -> bool:
+    """On Windows, `mkdir(mode=0o700)` shuts other users out only since Python 3.11.10 and 3.12.4."""
+    return platform == "win32" and (version < (3, 11, 10) or (3, 12) <= version < (3, 12, 4))
 
 
 def cached(function: Callable[..., Result], *arguments: Any, key: Any = None) -> Result:
@@ -82,6 +104,7 @@ class Shelf:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.folder = private_folder("results")
+        self._limit = size_limit()
         self._keys = Keys()
         self._said: set[str] = set()
         # Writers hold this lock, and the system frees a killed one's.
@@ -99,9 +122,10 @@ class Shelf:
         if key is None:
             return MISSING
         try:
+            mark_used(self.folder / key.name)
             with (self.folder / key.name).open("rb") as file:
                 return key.load(file)
-        except Exception:  # absent, cut short by a power failure, or of a class that is gone
+        except Exception:  # absent, trimmed, cut short by a power failure, or of a class that is gone
             return MISSING
 
     def put(self, key: Key | None, result: Any, repeatable: bool = True) -> None:
@@ -128,6 +152,7 @@ class Shelf:
             try:
                 with open(handle, "wb") as file:
                     key.dump(result, file)
+                make_room(self.folder, self._writing.with_suffix(".size"), os.path.getsize(partial), self._limit)
                 # Renaming is atomic, so neither a killed run nor a second one meets half an entry.
                 os.replace(partial, self.folder / key.name)
             finally:
