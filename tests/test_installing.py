@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from ehr_ensembles.runner.contents import ROOT
+from ehr_ensembles.runner.copying import copy_writable
 
 FILES = ("Makefile", "pyproject.toml", "requirements.lock", "requirements-read.txt")
 
@@ -71,3 +72,13 @@ def test_a_loop_is_compiled_where_numba_can_keep_nothing():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)  # numba has no folder for a function without a file
     assert compiled(namespace["double"])(2) == 4
+
+
+def test_a_copy_of_a_read_only_book_can_be_written(tmp_path):
+    for name in ("manual", "chapters"):
+        (tmp_path / "book" / name).mkdir(parents=True)
+        (tmp_path / "book" / name / "page.md").touch(mode=0o444)
+        (tmp_path / "book" / name).chmod(0o555)
+    copy_writable(tmp_path / "book", tmp_path / "copy", without="chapters")
+    copied = {path.name: bool(path.stat().st_mode & 0o200) for path in (tmp_path / "copy").rglob("*")}
+    assert copied == {"manual": True, "page.md": True}

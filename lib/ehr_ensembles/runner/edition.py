@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ehr_ensembles.errors import DataError
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
+from ehr_ensembles.runner.copying import copy_writable
 from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
 from ehr_ensembles.runner.render import read_notebooks, render, write_headline
 from ehr_ensembles.runner.staging import staging, writing_in
@@ -37,7 +38,7 @@ def read(out: Path) -> None:
     _require_edition()
     check_destination(out, ["html/index.html"])
     with staging() as scratch:
-        shutil.copytree(EDITION, scratch / "out", copy_function=shutil.copyfile)
+        copy_writable(EDITION, scratch / "out")
         render(EDITION, scratch, scratch / "out" / "html")
         publish(scratch / "out", out)
 
