@@ -3,9 +3,9 @@
 If `make read` fails on a new import, add it to `STAND_INS`, or add its package to `requirements-read.txt`.
 """
 
-# These two look for pyarrow as they load, and must not find a stand-in.
-import pandas  # noqa: F401
-import sklearn  # noqa: F401
+import sys
+from importlib import import_module
+
 from sphinx.application import Sphinx
 
 STAND_INS = (
@@ -22,5 +22,10 @@ STAND_INS = (
 
 def setup(app: Sphinx) -> dict[str, bool]:
     """Have stand-ins imported for those modules, installed or not, so that everyone gets the same pages."""
+    # These two look for pyarrow as they load, and must find neither it nor its stand-in. `None` hides a module.
+    sys.modules["pyarrow"] = None  # type: ignore[assignment]
+    import_module("pandas")
+    import_module("sklearn")
+    del sys.modules["pyarrow"]
     app.config.autodoc_mock_imports = list(STAND_INS)
     return {"parallel_read_safe": True}
