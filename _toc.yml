@@ -37,6 +37,7 @@ parts:
       - file: glossary
   - caption: Appendices
     chapters:
+      - file: manual/installing
       - file: manual/running
       - file: manual/own-data
       - file: manual/studies
