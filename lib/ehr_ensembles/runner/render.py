@@ -15,6 +15,7 @@ from ehr_ensembles.errors import BuildError
 from ehr_ensembles.report.front import front_matter
 from ehr_ensembles.report.reference import parameter_reference
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
+from ehr_ensembles.runner.copying import copy_writable
 from ehr_ensembles.runner.staging import check_room
 
 CHAPTER_LINK = re.compile(r"\[([^\]]+)\]\((?:[./]|chapters/)*(\w+)\.ipynb\)")
@@ -25,7 +26,7 @@ FOLDS = {"solution": ("hide-cell", "the solution"), "parameters": ("hide-input",
 def render(run: Path, scratch: Path, html: Path) -> None:
     """Render the book around `run`, a folder with `notebooks/`, `results/` and `run.json`."""
     book = scratch / "book"
-    shutil.copytree(ROOT / "book", book, ignore=shutil.ignore_patterns("chapters"), copy_function=shutil.copyfile)
+    copy_writable(ROOT / "book", book, without="chapters")
     shutil.copyfile(ROOT / "_config.yml", book / "_config.yml")
     notebooks = read_notebooks(run)
 
