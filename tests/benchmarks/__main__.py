@@ -5,8 +5,8 @@ import sys
 
 from tests.benchmarks.measure import report
 
-BENCHMARKS = ["trees", "pools", "jobs", "ecnn", "importance", "ranks", "reading", "growth", "corpus"]
-ON_REQUEST = ["quick", "paper"]
+BENCHMARKS = ["trees", "pools", "jobs", "ecnn", "importance", "ranks", "reading", "notes", "growth", "corpus"]
+ON_REQUEST = ["quick", "paper", "extract", "corpus_growth", "shared_spaces"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -184,7 +184,7 @@ def _corpus(catalogue: Catalogue, parameters: Parameters) -> Corpus:
     counts = count_matrix(episode, catalogue.numbers, (len(has), len(records.codes)))[complete]
     patient = records.episodes["patient_id"].array.codes[complete]
     people = records.patients.iloc[patient]
-    episodes = records.episodes.iloc[complete].astype("str").reset_index()
+    episodes = records.episodes.iloc[complete].reset_index()
     episodes = episodes.assign(patient=patient, group=people["group"].to_numpy())
     text_types = np.unique(types.codes[events["sentence"].to_numpy() >= 0])
     codes = shown_codes(records.codes, parameters.min_patients)
@@ -244,7 +244,8 @@ def _task(
     sample = (
         balanced_sample(positive, negative, parameters.max_task_size, rng) if balanced else np.flatnonzero(eligible)
     )
-    rows = corpus.episodes.assign(label=y).iloc[sample].reset_index(drop=True)
+    rows = corpus.episodes.iloc[sample].assign(label=y[sample]).reset_index(drop=True)
+    rows = rows.astype({"patient_id": "str", "source_episode_id": "str"})
     if min(rows.loc[rows["label"] == label, "group"].nunique() for label in (False, True)) < parameters.min_patients:
         return None
     counts = corpus.counts[sample]

@@ -34,7 +34,7 @@ class Finding:
     low, high : float
         The ends of the difference's 95% interval.
     pvalue : float
-        Two-sided; NaN where the interval decides.
+        Two-sided; missing where the interval decides.
     verdict : str
         For a claim, `holds`, `contradicted` or `inconclusive`; for an aim, `met` or `missed`.
     rival : str

@@ -88,7 +88,7 @@ def cross_predict(methods: Mapping[str, Any], cohort: Cohort, splitter: Any = 5)
     -------
     pandas.DataFrame
         One row for each of the cohort's, and one column of probabilities a method: the mean, for a row that
-        several splits test, and NaN for one that none does. It is patient-level.
+        several splits test, and a missing value for one that none does. It is patient-level.
     """
     parts: dict[str, list[pd.Series]] = {name: [] for name in methods}
     for _, method, _, split, prediction in _predictions(methods, cohort, splitter, None):

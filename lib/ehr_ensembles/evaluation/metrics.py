@@ -26,7 +26,7 @@ def auc(y: np.ndarray, probability: np.ndarray) -> np.ndarray:
     Returns
     -------
     auc : float or ndarray
-        One for each model; NaN if `y` has one class.
+        One for each model; missing if `y` has one class.
 
     Examples
     --------
@@ -93,7 +93,7 @@ def all_metrics(y: np.ndarray, probability: np.ndarray, weights: np.ndarray | No
     -------
     scores : dict
         `tpr`, `tnr`, `ppv`, `npv`, `fpr`, `fnr`, `accuracy`, `f1` and `auc`. A ratio without cases, such as PPV when
-        nobody is flagged, is NaN.
+        nobody is flagged, is missing.
     """
     tn, fp, fn, tp = np.bincount(2 * y + (probability > 0.5), weights, minlength=4)
     ratios = {

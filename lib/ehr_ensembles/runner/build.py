@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from ehr_ensembles.runner.estimate import estimate
 from ehr_ensembles.runner.publish import check_destination, publish
 from ehr_ensembles.runner.record import run_record
 from ehr_ensembles.runner.reuse import Executions, fingerprints_of, render_once, write_files
@@ -49,4 +50,5 @@ def build(parameters: Parameters, notebooks: Sequence[str], out: Path) -> None:
 def _prepare(parameters: Parameters, waiting: Sequence[str]) -> dict[str, Seen]:
     """The last step before training, for the notebooks that have to be executed. The studies are not kept past it."""
     studies = list(check_studies(parameters, waiting))
+    print(estimate(studies, waiting, parameters), file=sys.stderr, flush=True)
     return {checked.name: checked.seen for checked in studies}

@@ -34,7 +34,7 @@ ADDRESSES_PER_BYTE = 1.3  # allocators reserve more than they fill
 
 SAMPLE_ONE_IN = 64
 LONG_VALUE = 4096
-EXPORT_LESS = "Export fewer patients, years or notes"
+EXPORT_LESS = "Set `patient_share`, or export fewer patients, years or notes"
 OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 
