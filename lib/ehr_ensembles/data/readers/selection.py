@@ -59,8 +59,12 @@ def of_patient_share(batch: Batch, share: float, seed: int) -> Batch:
 
 
 def as_plain(values: pa.Array) -> pa.Array:
-    """Without padding, and with 1.0 as 1."""
-    return pc.replace_substring_regex(pc.utf8_trim_whitespace(values.cast(pa.string())), r"^(-?\d+)\.0$", r"\1")
+    """Without padding, with 1.0 as 1, and with `Died.` as `died`. What may be a code keeps its case."""
+    distinct = values.cast(pa.string()).dictionary_encode()
+    text = distinct.dictionary.to_pandas().astype("str").str.normalize("NFKC").str.strip()
+    text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    text = text.where(text.str.contains(r"\d|\.\.|^\.$"), text.str.casefold().str.removesuffix("."))
+    return pa.array(text.to_numpy(object), pa.string()).take(distinct.indices)
 
 
 def check_values_occur(place: str, values: Sequence[str], present: set[str]) -> None:

@@ -62,6 +62,9 @@ def labels_of(table: Table, stated: LabelColumn) -> pd.DataFrame:
             plain.isin(as_plain(pa.array(values, pa.string())).to_pylist())
             for values in (stated.positive, stated.negative)
         )
+        if (positive & negative).any():
+            both = written[positive & negative].iloc[0]
+            raise DataError(f"{table.file}, column {stated.column!r}: {both!r} is listed as positive and as negative.")
         is_known = positive | (negative if stated.negative else written.notna() & ~keywords(written).isin(UNKNOWN))
         label = positive.astype("boolean").where(is_known)
     else:
