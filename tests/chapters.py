@@ -42,10 +42,10 @@ def _set_by(statement):
     names = {step.argval for step in dis.get_instructions(_compiled(statement)) if step.opname == "STORE_NAME"}
     if isinstance(statement, ast.FunctionDef):
         return names
-    # `methods[name] = ...` and `results.append(...)` change a variable too.
+    # `methods[name] = ...`, `results.append(...)` and `model.fit(...)` change a variable too.
     for node in ast.walk(statement):
         is_item = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-        if is_item or (isinstance(node, ast.Attribute) and node.attr == "append"):
+        if is_item or (isinstance(node, ast.Attribute) and node.attr in ("append", "fit")):
             names.add(ast.unparse(node.value))
     return names
 

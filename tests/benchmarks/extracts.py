@@ -76,12 +76,12 @@ def corpus_growth():
 
 
 def shared_spaces():
-    """One window at the paper's settings, on 5 million events. The full training is run for a third of the targets."""
+    """One window at the paper's settings, on 5 million events. The full training is run for a fifth of the targets."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["EHR_ENSEMBLES_CACHE"] = f"{folder}/cache"
         write_extract(folder, 5_000_000)
         tasks = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1)
-        some = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1, targets=[t.name for t in tasks][1::3])
+        some = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1, targets=[t.name for t in tasks][1::5])
         trained, times = {}, {}
         for name, study, above in (("shared", tasks, 1), ("full", some, 10**9)):
 

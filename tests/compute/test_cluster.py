@@ -76,6 +76,7 @@ def test_a_changed_library_counts_and_another_installation_is_refused(cluster, s
         workers.map(selection.top_k, [(np.arange(4), 1)], "test")
 
 
+@pytest.mark.slow
 def test_the_command_builds_on_a_cluster(cluster, tmp_path):
     options = ["--profile", "smoke", "--only", "rf_baseline", "--scheduler", cluster.scheduler_address]
     command("build", *options, "--out", "out", cwd=tmp_path, EHR_ENSEMBLES_CACHE=str(tmp_path / "cache"))

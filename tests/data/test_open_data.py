@@ -10,6 +10,7 @@ PAPER = resolve(profile="paper")
 pytestmark = pytest.mark.usefixtures("open_data")
 
 
+@pytest.mark.slow
 def test_vaers():
     records = load_for(PAPER, "vaers")
     assert (len(records.patients), records.labels["label"].sum()) == (203_416, 15_025)

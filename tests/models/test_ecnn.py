@@ -30,6 +30,7 @@ def test_the_hand_written_gradient_is_autograds(seed):
         np.testing.assert_allclose(ours.grad, theirs.grad, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_on_unseen_seeds_it_finds_the_planted_codes_and_predicts_as_well_as_a_forest():
     found, lead = [], []
     for seed in (101, 102, 103):

@@ -13,6 +13,8 @@ from ehr_ensembles import define_cohort, load
 POSITIVES, NEGATIVES, UNLABELLED = 120, 127, 3
 PRIVATE = ["Ottoquine", "Larkspur", "quillfeather"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):

@@ -153,7 +153,7 @@ def test_a_full_disk_in_jupyter_book_is_named_even_if_it_reports_success(tmp_pat
 def test_a_full_disk_leaves_the_published_edition(tmp_path, monkeypatch):
     kept = folder_of({"run.json": "old"}, tmp_path / "book" / "chapters")
     monkeypatch.setattr(edition, "EDITION", kept)
-    monkeypatch.setattr(edition, "build", lambda _, __, out: publish(folder_of(NEW, tmp_path / "new"), out))
+    monkeypatch.setattr(build, "build", lambda _, __, out: publish(folder_of(NEW, tmp_path / "new"), out))
     before = state(kept.parent)
     with monkeypatch.context() as patch, pytest.raises(BuildError, match=r"No space is left in .*book:"):
         patch.setattr(shutil, "copytree", no_room)

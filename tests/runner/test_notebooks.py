@@ -57,6 +57,7 @@ def test_plain_papermill_runs_a_notebook_alone_and_catches_a_typo(tmp_path):
         papermill.execute_notebook(notebook, out, {"n_tress": 5}, **options)
 
 
+@pytest.mark.slow
 def test_the_wheel_builds_a_book_away_from_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

@@ -28,6 +28,8 @@ RENAMED = {
     "D00000a": IMAGE, "D00000b": FORMULA, "D00001a": DOLLARS,
 }  # fmt: skip
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):

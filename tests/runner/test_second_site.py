@@ -27,6 +27,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_recalibrating_mends_the_risks_and_not_the_ranking(folder):
     options = ["--profile=smoke", "--params=two-sites.yml", "-p", "simulated_patients", "1500", "--only=clinical_use"]
     command("build", *options, "--out=book", cwd=folder)

@@ -53,6 +53,7 @@ def export(tmp_path):
     return ["sweep", "--profile", "smoke", "--only", "rf_baseline", "--data", "xylophone.csv"]
 
 
+@pytest.mark.slow
 def test_the_manuals_example(tmp_path):
     for name, text in code_blocks(PAGE, "yaml"):
         (tmp_path / name).write_text(text)
@@ -80,6 +81,7 @@ def test_the_manuals_example(tmp_path):
     assert files_under(out)[CLAIMS] == written[CLAIMS]
 
 
+@pytest.mark.slow
 def test_a_label_cannot_be_recovered_by_difference(tmp_path, export):
     """Whoever knows all else can tell one patient's label from whether two conditions agree."""
     both = ["--vary", "labels", "[xylophone-no.csv, xylophone-yes.csv]"]

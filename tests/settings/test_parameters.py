@@ -11,7 +11,7 @@ def test_the_paper_profile_has_the_papers_settings():
     p = resolve(profile="paper")
     assert (p.dimensions, p.trees, p.folds, p.n_targets, p.repeats) == (200, 500, 10, 27, 2)
     assert p.windows == [2, 4, 6, 8, 10, 12, 14, 16, 18, 20]
-    assert (p.source_for("detection"), p.source_for("prediction"), p.second_source()) == (
+    assert (p.source_for("detection"), p.source_for("prediction"), p.second_source().data) == (
         "vaers",
         "nhamcs",
         "eicu",

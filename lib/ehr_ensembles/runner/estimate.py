@@ -1,4 +1,4 @@
-"""A rough estimate of a build's time, from the sizes of its studies and the rates in the manual's performance page."""
+"""A rough estimate of a build's time, from the sizes of its studies and rates that were fitted to timed builds."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,11 @@ from ehr_ensembles.settings import Parameters
 # Seconds of one core.
 TO_START_A_NOTEBOOK = 10
 TO_OPEN_AN_EVENT = 5e-7
-FOR_AN_EVENT_IN_A_SPACE = 1.5e-6  # in one epoch, and as much again for every 100 dimensions
-FOR_A_TREE = 1e-3
-FOR_A_CELL_OF_A_TREE = 1.5e-8
-FOR_A_ROW_OF_A_RUN = 8e-4
-FOR_A_COUNT_OF_A_RUN = 8e-6
+FOR_AN_EVENT_IN_A_SPACE = 2.5e-6  # in one epoch, and as much again for every 500 dimensions
+FOR_A_TREE = 2e-3
+FOR_A_CELL_OF_A_TREE = 7e-9
+FOR_A_ROW_OF_A_RUN = 2e-3
+FOR_A_COUNT_OF_A_RUN = 2.5e-5
 
 SHORTENED_BY = {
     "the spaces": "max_corpus_events, share_spaces_above, embedding_epochs or fewer windows",
@@ -62,7 +62,7 @@ def _spaces(tasks: Tasks) -> Iterator[float]:
         left_out = {frozenset(task.removed.loc[task.removed["type"] == kind, "code"]) for task in tasks}
         trainings = len(parameters.windows) * (1 if size > parameters.share_spaces_above else len(left_out))
         events = min(size, parameters.max_corpus_events) * parameters.embedding_epochs
-        yield trainings * events * FOR_AN_EVENT_IN_A_SPACE * (1 + parameters.dimensions / 100)
+        yield trainings * events * FOR_AN_EVENT_IN_A_SPACE * (1 + parameters.dimensions / 500)
 
 
 def _forests(tasks: Tasks) -> float:
