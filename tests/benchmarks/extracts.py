@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from scipy.special import expit
-from tests.benchmarks.measure import report, seconds, usage
+from tests.benchmarks.measure import report, usage
 
 from ehr_ensembles import DiverseForestClassifier, SemanticSpaces, define_tasks, evaluate, train_spaces
 
@@ -84,11 +85,9 @@ def shared_spaces():
         some = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1, targets=[t.name for t in tasks][1::5])
         trained, times = {}, {}
         for name, study, above in (("shared", tasks, 1), ("full", some, 10**9)):
-
-            def train(name=name, study=study, above=above):
-                trained[name] = train_spaces(SemanticSpaces([6], share_above=above), study)
-
-            times[name] = seconds(train) * len(tasks) / len(study)
+            start = time.process_time()
+            trained[name] = train_spaces(SemanticSpaces([6], share_above=above), study)
+            times[name] = (time.process_time() - start) * len(tasks) / len(study)
         forest = DiverseForestClassifier(n_estimators=100, random_state=0)
         scores = evaluate({name: spaces.then(forest) for name, spaces in trained.items()}, some, 5, metrics=["auc"])
     aucs = scores.groupby("method")["value"].mean()
