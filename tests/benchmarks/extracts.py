@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,12 +78,20 @@ def corpus_growth():
 
 
 def shared_spaces():
-    """One window at the paper's settings, on 5 million events. The full training is run for a fifth of the targets."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["EHR_ENSEMBLES_CACHE"] = f"{folder}/cache"
         write_extract(folder, 5_000_000)
-        tasks = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1)
-        some = define_tasks(f"{folder}/my_events.csv", profile="paper", jobs=1, targets=[t.name for t in tasks][1::5])
+        compare_routes(f"{folder}/my_events.csv", every=5)
+    # The generated events say little about a target, so real ones are the sterner test of the AUC.
+    compare_routes("vaers", event_types="diagnosis")
+
+
+def compare_routes(source, event_types=None, every=1):
+    """One window at the paper's settings. The full training may be run for only some targets, and scaled."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["EHR_ENSEMBLES_CACHE"] = folder
+        tasks = define_tasks(source, profile="paper", jobs=1, event_types=event_types)
+        chosen = slice(1 % every, None, every)
+        some = replace(tasks, tasks=tasks.tasks[chosen], matches=tasks.matches[chosen])
         trained, times = {}, {}
         for name, study, above in (("shared", tasks, 1), ("full", some, 10**9)):
             start = time.process_time()
