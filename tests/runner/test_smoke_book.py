@@ -11,6 +11,8 @@ from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.report.claims import CLAIMS
 from ehr_ensembles.runner.contents import NOTEBOOKS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def book(tmp_path_factory):
