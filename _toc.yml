@@ -5,6 +5,7 @@ parts:
   - caption: Background
     chapters:
       - file: data
+      - file: protocol
       - file: chapters/primer_spaces
       - file: chapters/primer_entropy
   - caption: "Part I: forests"
