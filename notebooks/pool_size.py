@@ -15,6 +15,7 @@ data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profi
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 targets = None  # None: the source's own, or its most frequent diagnoses
+mask_targets = False  # True: drop the words that give a target away
 # Where these are None, the profile decides.
 windows = None
 dimensions = None
@@ -168,7 +169,9 @@ chapter.table(
 # for all pairs of sizes.
 
 # %% tags=["hide-input"]
-lead = claims.leads_across_tasks(scores, f"pool of {largest}", ["pool of 1"])
+lead = claims.leads_across_tasks(
+    scores, f"pool of {largest}", ["pool of 1"], test="friedman"
+)
 chapter.verdict("pool_helps", lead)
 
 # %% [markdown]
@@ -176,7 +179,7 @@ chapter.verdict("pool_helps", lead)
 #
 # - Tasks differ far more than pool sizes do, so only paired differences can show an effect.
 # - A larger pool brings other windows, but also more runs of word2vec, whose noise averages out.
-#   [Part III](better_forests.ipynb) separates the two.
+#   [The next chapter](when_embeddings_win.ipynb) separates the two, and tries larger pools.
 
 # %% tags=["hide-input"]
 chapter.recap()

@@ -9,6 +9,7 @@
 # - Turn health records into balanced detection tasks that do not give the target away.
 # - Compare several methods over many tasks by their ranks.
 # - Build RDR-ALL from single trees.
+# - Measure how hard a task is, with baselines that learn next to nothing.
 # - Judge three of the paper's claims.
 # :::
 
@@ -18,6 +19,7 @@ data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profi
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 targets = None  # None: the source's own, or its most frequent diagnoses
+mask_targets = False  # True: drop the words that give a target away
 # Where these are None, the profile decides.
 windows = None
 dimensions = None
@@ -33,6 +35,8 @@ chapter = open_chapter("strategy_comparison", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
@@ -43,6 +47,7 @@ from ehr_ensembles import (
     PatientFolds,
     PatientHoldout,
     SemanticSpaces,
+    WordSearch,
     claims,
     define_tasks,
     evaluate,
@@ -58,7 +63,7 @@ records = chapter.load("detection")
 # %% [markdown]
 # ## The tasks
 #
-# Each target gives one task: tell the episodes with that diagnosis from as many episodes without it. The
+# Each target gives one task: tell the episodes with that diagnosis from as many, of the same years, without it. The
 # target's code is removed from the features, and from the corpus of the spaces that the task uses.
 
 # %%
@@ -69,7 +74,7 @@ named = tasks.parameters.targets
 chosen = "named in advance" if named else "the most frequent codes"
 chapter.table(
     tables.corpus_size(records, tasks),
-    "The spaces and the tasks use the episodes that have an event of every type.",
+    "The spaces learn from every episode. The tasks draw on those with every type.",
     "corpus",
 )
 chapter.say(
@@ -86,8 +91,8 @@ chapter.table(
 
 # %% [markdown]
 # Removing a code does not remove every trace of it: a note may name the diagnosis. The paper's notes could
-# too, so we leave such words in and flag them. [Part III](better_forests.ipynb) measures what is left
-# without them.
+# too, so such words stay in and are flagged, unless `mask_targets` is set.
+# [A later chapter](when_embeddings_win.ipynb) measures what they do.
 
 # %% tags=["hide-input"]
 chapter.study(tasks)
@@ -188,6 +193,29 @@ methods = {
 folds = PatientFolds(parameters.folds, random_state=seed)
 scores = evaluate(methods, tasks, folds)
 
+# %% [markdown]
+# ## How hard are the tasks?
+#
+# A score means little until we know what costs nothing. One baseline searches the notes for a word of the
+# target's name. The other sees only an episode's year, the patient's age and the number of events.
+
+
+# %%
+def basics(task):
+    columns = [task.rows["year"], task.rows["age"], task.counts.sum(axis=1)]
+    return replace(task, counts=np.column_stack(columns))
+
+
+search = {"word search": lambda task: WordSearch(task.codes["is_name"].to_numpy())}
+trivial = {"year, age and length": methods["counts"]}
+scores = pd.concat(
+    [
+        scores,
+        evaluate(search, tasks, folds),
+        evaluate(trivial, tasks.map(basics), folds),
+    ]
+)
+
 # %% tags=["hide-input"]
 chapter.save("scores", scores)
 chapter.table(
@@ -195,6 +223,13 @@ chapter.table(
     "Means over tasks, with the mean rank in brackets (1 is best), beside the "
     "paper's means.",
     "means",
+)
+accuracy = metrics.by_task(scores, "accuracy").mean()
+cheap = accuracy[[*search, *trivial]]
+chapter.say(
+    f"Chance is 50%. The better of the two, {cheap.idxmax()}, reaches "
+    f"{cheap.max():.1%}, and RDR-ALL {accuracy['RDR-ALL']:.1%}. Only the "
+    "difference can be put down to the method."
 )
 chapter.table(
     tables.scores_with_ranks(scores, "accuracy"),
@@ -207,25 +242,16 @@ chapter.table(
     folded=True,
 )
 
-# %% tags=["hide-input", "headline"]
-chapter.figure(
-    figures.gains_over,
-    scores,
-    "RDR-ALL",
-    caption="Accuracy relative to RDR-ALL. A dot is a task; a diamond is the "
-    "mean, with its 95% interval. The paper's claims would put every diamond to "
-    "the left of zero.",
-)
-
 # %% [markdown]
 # ## Tests
 #
-# As in the paper, we test the three strategies among themselves. The paper gives no test against counts; we
-# add one, adjusted for all pairs of the four methods.
+# As in the paper, we test the three strategies among themselves. The paper gives no test against counts, so
+# there we use Wilcoxon's, adjusted for the three baselines.
 
 # %%
 strategies = scores[scores["method"].isin(["FDR", "RDR-FS", "RDR-ALL"])]
 tests = tables.rank_tests(strategies)
+baselines = scores[~scores["method"].isin(["FDR", "RDR-FS"])]
 
 # %% tags=["hide-input"]
 chapter.table(
@@ -235,24 +261,34 @@ chapter.table(
 )
 chapter.figure(
     figures.critical_differences,
-    scores,
-    caption="Critical-difference diagrams of all the methods. A black bar joins "
-    "methods that the adjusted tests do not tell apart. These tests rank all "
-    "four, so they may differ from the table's.",
+    strategies,
+    caption="The same tests as diagrams. A black bar joins strategies that they "
+    "do not tell apart.",
+)
+
+# %% tags=["hide-input", "headline"]
+chapter.figure(
+    figures.gains_over,
+    baselines,
+    "RDR-ALL",
+    caption="The baselines' accuracy relative to RDR-ALL. A dot is a task; a "
+    "diamond is the mean, with its 95% interval. The paper's claim would put "
+    "counts to the left of zero.",
 )
 
 # %% [markdown]
 # ## Verdicts
 #
-# The adjusted test on ranks decides. The interval beside it is that of the mean difference, without adjustment, so
-# it can exclude zero where the verdict is inconclusive.
+# The adjusted test decides, and the interval holds the leads that it would not reject. These verdicts belong to
+# one source and seed; the [protocol](../protocol.md) says how several are put together.
 
 # %% tags=["hide-input"]
-lead = claims.leads_across_tasks(strategies, "RDR-ALL", ["FDR"])
-chapter.verdict("beats_fdr", lead)
-lead = claims.leads_across_tasks(strategies, "RDR-ALL", ["RDR-FS"])
-chapter.verdict("beats_rdr_fs", lead)
-lead = claims.leads_across_tasks(scores, "RDR-ALL", ["counts"])
+for key, rival in {"beats_fdr": "FDR", "beats_rdr_fs": "RDR-FS"}.items():
+    lead = claims.leads_across_tasks(
+        strategies, "RDR-ALL", [rival], test="friedman"
+    )
+    chapter.verdict(key, lead)
+lead = claims.leads_across_tasks(baselines, "RDR-ALL", ["counts"])
 chapter.verdict("beats_counts", lead)
 
 # %% [markdown]

@@ -15,6 +15,7 @@ data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profi
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 targets = None  # None: the source's own, or its most frequent diagnoses
+mask_targets = False  # True: drop the words that give a target away
 # Where these are None, the profile decides.
 windows = None
 dimensions = None
@@ -122,10 +123,14 @@ chapter.table(
 # %% tags=["hide-input"]
 rivals = ["FDR", "RDR-FS"]
 of_trees = ["tree_accuracy", "tree_auc"]
-lead = claims.leads_across_tasks(scores, "RDR-ALL", rivals, of_trees)
+lead = claims.leads_across_tasks(
+    scores, "RDR-ALL", rivals, of_trees, test="friedman"
+)
 chapter.verdict("accurate_trees", lead)
 gaps = ["diversity_accuracy", "diversity_auc"]
-lead = claims.leads_across_tasks(scores, "RDR-ALL", rivals, gaps, lower=True)
+lead = claims.leads_across_tasks(
+    scores, "RDR-ALL", rivals, gaps, lower=True, test="friedman"
+)
 chapter.verdict("least_diversity", lead)
 
 # %% [markdown]

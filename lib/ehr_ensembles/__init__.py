@@ -19,6 +19,7 @@ _HOMES = {
     "models.selector": ["ECNNSelector", "choose_panel"],
     "models.panel_model": ["PanelModel"],
     "models.plain_network": ["PlainNetwork"],
+    "models.word_search": ["WordSearch"],
     "models.scaling": ["CountScaler"],
     "models.selection": ["top_k", "outliers", "holding_share", "backward_elimination"],
     "models.importance": ["oob_permutation_importance"],

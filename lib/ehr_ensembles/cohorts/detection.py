@@ -10,10 +10,12 @@ from scipy import sparse
 from ehr_ensembles.cohorts.catalogue import KIND, Catalogue, check_types, shown_codes
 from ehr_ensembles.cohorts.code_sets import Match, match, summarise, surely_named
 from ehr_ensembles.cohorts.counts import count_matrix, patients_per_column
-from ehr_ensembles.cohorts.folds import balanced_sample
+from ehr_ensembles.cohorts.eligibility import with_demographics
+from ehr_ensembles.cohorts.folds import matched_sample
 from ehr_ensembles.cohorts.leaks import likely_leaks
+from ehr_ensembles.cohorts.target_words import by_name, by_use, one_spelling
 from ehr_ensembles.data.records import DIAGNOSIS, WORD, Caution, Records, SetAside
-from ehr_ensembles.errors import DataError
+from ehr_ensembles.errors import DataError, refuse_unused
 from ehr_ensembles.settings import Parameters
 
 PAPER_TYPE_COUNT = 4
@@ -25,11 +27,13 @@ class Corpus:
 
     types: list[str]
     events: pd.DataFrame
-    """Their events of those types, as in `Records.events`."""
+    """What the spaces learn from: every event of those types, of whichever episode, as in `Records.events`."""
     episodes: pd.DataFrame
-    """Their `patient_id`, `episode_id`, `patient` and `group`."""
+    """Their `patient_id`, `episode_id`, `patient`, `group`, `year` and `age`."""
     counts: sparse.csr_array
     codes: pd.DataFrame
+    outside: sparse.csr_array
+    """Whether each code is present in the episodes of patients who are in no task, since they lack a type."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,13 +45,14 @@ class Task:
     name, description
         Of the target.
     rows
-        Each episode's `episode_id`, `patient_id`, `source_episode_id` and `label`, and the
+        Each episode's `episode_id`, `patient_id`, `source_episode_id`, `year`, `age` and `label`, and the
         `group` that stays on one side of every split.
     counts
         The sparse counts of each episode's events.
     codes
         The columns of `counts`: `type`, `code`, `description` and `vocabulary`, whether each `is_text` from the
-        notes, and whether it `is_relative` of the target.
+        notes, and whether it `is_relative` of the target. A word `is_name` if it begins like a word of the target's
+        name, and `is_synonym` if it is another word for it.
     removed
         The target's codes and their twins, which no feature or space may see.
     is_eligible
@@ -83,6 +88,10 @@ class Task:
         kept = np.flatnonzero(~np.asarray(columns))
         return replace(self, counts=self.counts[:, kept], codes=self.codes.iloc[kept].reset_index(drop=True))
 
+    def masked(self) -> "Task":
+        """The task without the words that name its target, or stand for it."""
+        return self.without(self.codes["is_name"] | self.codes["is_synonym"])
+
 
 @dataclass(frozen=True, repr=False)
 class Tasks:
@@ -91,7 +100,7 @@ class Tasks:
     Attributes
     ----------
     corpus
-        All the episodes that have an event of every type in use, from which spaces are learnt.
+        The episodes that have an event of every type in use, and the events from which spaces are learnt.
     tasks
         One for each target.
     matches
@@ -139,11 +148,13 @@ def build_tasks(records: Records, parameters: Parameters, balanced: bool = True)
     settled = parameters.with_defaults(records.source.defaults)
     catalogue = Catalogue(records)
     corpus = _corpus(catalogue, settled)
+    if settled.mask_targets and not corpus.codes.loc[corpus.codes["type"].isin(corpus.types), "is_text"].any():
+        refuse_unused(["mask_targets"], "none of the `event_types` is the text of notes")
     tasks = []
     matches = []
     for name, found in _targets(catalogue, corpus, settled, chosen=parameters.targets is not None):
         if task := _task(catalogue, corpus, name, found.mask, settled, balanced):
-            tasks.append(task)
+            tasks.append(task.masked() if settled.mask_targets else task)
             matches.append(found)
         elif parameters.targets:
             raise DataError(
@@ -181,16 +192,23 @@ def _corpus(catalogue: Catalogue, parameters: Parameters) -> Corpus:
     complete = np.flatnonzero(has[:, types.categories.get_indexer(used)].all(axis=1))
 
     # Every type is counted, so that a target may come from a type that is not embedded.
-    counts = count_matrix(episode, catalogue.numbers, (len(has), len(records.codes)))[complete]
-    patient = records.episodes["patient_id"].array.codes[complete]
-    people = records.patients.iloc[patient]
-    episodes = records.episodes.iloc[complete].reset_index()
-    episodes = episodes.assign(patient=patient, group=people["group"].to_numpy())
+    counts = count_matrix(episode, catalogue.numbers, (len(has), len(records.codes)))
+    episodes = records.episodes.assign(patient=records.episodes["patient_id"].array.codes)
+    starts = episodes.assign(prediction_time=events["time"].groupby(episode).min())
+    episodes = episodes.join(with_demographics(starts, records.patients)[["group", "year", "age"]])
+    is_outside = ~episodes["group"].isin(episodes["group"].iloc[complete]).to_numpy()
     text_types = np.unique(types.codes[events["sentence"].to_numpy() >= 0])
     codes = shown_codes(records.codes, parameters.min_patients)
     codes["is_text"] = codes["type"].isin(types.categories[text_types])
-    kept = np.isin(np.arange(len(has)), complete)[episode] & types.isin(used)
-    return Corpus(used, events if kept.all() else events[kept], episodes, counts, codes)
+    kept = types.isin(used)
+    return Corpus(
+        types=used,
+        events=events if kept.all() else events[kept],
+        episodes=episodes.iloc[complete].reset_index(),
+        counts=counts[complete],
+        codes=codes,
+        outside=counts[is_outside] > 0,
+    )
 
 
 def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chosen: bool) -> Iterator[tuple[str, Match]]:
@@ -241,22 +259,29 @@ def _task(
     negative = np.flatnonzero(eligible & ~y)
     # Seeded by the episodes, so that a task depends neither on its name nor on the other targets.
     rng = np.random.default_rng([parameters.seed, int(positive.sum())])
-    sample = (
-        balanced_sample(positive, negative, parameters.max_task_size, rng) if balanced else np.flatnonzero(eligible)
-    )
+    sample = np.flatnonzero(eligible)
+    if balanced:
+        years = corpus.episodes["year"].fillna(0).to_numpy()
+        sample = matched_sample(positive, negative, years, parameters.max_task_size, rng)
     rows = corpus.episodes.iloc[sample].assign(label=y[sample]).reset_index(drop=True)
     rows = rows.astype({"patient_id": "str", "source_episode_id": "str"})
     if min(rows.loc[rows["label"] == label, "group"].nunique() for label in (False, True)) < parameters.min_patients:
         return None
     counts = corpus.counts[sample]
     is_feature = (counts.sum(axis=0) > 0) & codes["type"].isin(corpus.types).to_numpy() & ~removed
-    is_relative = catalogue.of_events(catalogue.relatives(mask))
+    codes = codes.assign(is_relative=catalogue.of_events(catalogue.relatives(mask)))
+    features = codes[is_feature].reset_index(drop=True)
+    names = [name, *codes.loc[removed, "code"], *codes.loc[removed, "description"]]
+    is_name, is_variant = by_name(one_spelling(features["code"]), names)
+    stands_for_it = features["code"].isin(codes["code"][codes["is_text"] & by_use(corpus.outside, target)])
+    features["is_name"] = features["is_text"] & is_name
+    features["is_synonym"] = features["is_text"] & (is_variant | stands_for_it) & ~is_name
     return Task(
         name=name,
         description=codes.loc[target, "description"].iloc[0] if target.sum() == 1 else "",
         rows=rows,
         counts=counts[:, np.flatnonzero(is_feature)],
-        codes=codes.assign(is_relative=is_relative)[is_feature].reset_index(drop=True),
-        removed=codes[removed].reset_index(drop=True),
+        codes=features,
+        removed=corpus.codes[removed].reset_index(drop=True),
         is_eligible=eligible,
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent.parent
 NUMERICAL_LIBRARIES = (
     "abess", "gensim", "lightgbm", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch",
+    "simplemma",
 )  # fmt: skip
 _distributions = cache(packages_distributions)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ehr_ensembles.settings.reading import ReadOptions
+from ehr_ensembles.settings.reading import NO_LANGUAGE, ReadOptions
 
 WORD = "word"
 DIAGNOSIS = "diagnosis"
@@ -32,6 +32,8 @@ class Source:
     """Values for the study parameters that the user leaves unset."""
     outcome: str = "the outcome"
     """What a positive in `Records.labels` means."""
+    language: str = NO_LANGUAGE
+    """That of its notes."""
 
 
 @dataclass(frozen=True)

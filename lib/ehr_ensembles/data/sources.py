@@ -11,11 +11,12 @@ from ehr_ensembles.compute.digests import file_digest
 from ehr_ensembles.data import readers
 from ehr_ensembles.data.downloads import fetch
 from ehr_ensembles.data.future import has_future_events
+from ehr_ensembles.data.lemmas import lemmatised
 from ehr_ensembles.data.records import Records
 from ehr_ensembles.data.simulator import simulate
 from ehr_ensembles.errors import DataError, did_you_mean, refuse_unused
 from ehr_ensembles.settings import Parameters, validate
-from ehr_ensembles.settings.reading import FILE_OPTIONS, SIMULATOR_OPTIONS, ReadOptions
+from ehr_ensembles.settings.reading import FILE_OPTIONS, NO_LANGUAGE, SIMULATOR_OPTIONS, ReadOptions
 from ehr_ensembles.settings.run import BUILT_IN_SOURCES, OPEN_SOURCES
 
 OPEN_DATA = {name: import_module(f"ehr_ensembles.data.open.{name}") for name in OPEN_SOURCES}
@@ -81,12 +82,22 @@ def _read_today(source: str, options: ReadOptions) -> tuple[date, Records]:
 
 
 def _refuse_reading_options(source: str, options: ReadOptions, used: tuple[str, ...]) -> None:
-    used += ("episode_gap_days",) if source == "simulated" else ()
+    used += ("language", "episode_gap_days") if source == "simulated" else ("language",)
     unused = [name for name in ReadOptions.model_fields if name not in used]
     refuse_unused(options.given(*unused), f"{source} is a built-in source")
 
 
 def _read(source: str | Path, options: ReadOptions) -> Records:
+    records = _as_written(source, options)
+    language = options.language or records.source.language
+    if language != NO_LANGUAGE:
+        if records.events["sentence"].max() < 0:
+            refuse_unused(["language"], "the records have no notes")
+        records = lemmatised(records, language)
+    return replace(records, options=records.options.model_copy(update={"language": language}))
+
+
+def _as_written(source: str | Path, options: ReadOptions) -> Records:
     if source == "simulated":
         size = options.simulated_patients
         seed = options.simulated_seed

@@ -6,13 +6,23 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate
+from ehr_ensembles.evaluation.leads import LEVEL, Test, leads
 from ehr_ensembles.evaluation.metrics import by_fold, by_task
-from ehr_ensembles.evaluation.ranks import bergmann_hommel, task_ranks
+from ehr_ensembles.evaluation.ranks import task_ranks
 
-__all__ = ["Finding", "as_good_as", "leads_across_runs", "leads_across_tasks", "ranks_first", "reaches", "strongest"]
+__all__ = [
+    "Finding",
+    "as_good_as",
+    "leads_across_runs",
+    "leads_across_tasks",
+    "no_loss",
+    "ranks_first",
+    "reaches",
+    "strongest",
+]
 
-LEVEL = 0.05
 TOLERATED_LOSS = 0.02
+OUR_MARGIN = 0.005
 HOLDS = "holds"
 CONTRADICTED = "contradicted"
 INCONCLUSIVE = "inconclusive"
@@ -36,7 +46,7 @@ class Finding:
     pvalue : float
         Two-sided; missing where the interval decides.
     verdict : str
-        For a claim, `holds`, `contradicted` or `inconclusive`; for an aim, `met` or `missed`.
+        For a claim, `holds`, `contradicted` or `inconclusive`; for an aim, `met`, `missed` or `inconclusive`.
     rival : str
         The method that it was compared with.
     """
@@ -63,8 +73,12 @@ def leads_across_tasks(
     rivals: list[str],
     metrics: Sequence[str] = JUDGED,
     lower: bool = False,
+    test: Test = "wilcoxon",
 ) -> list[Finding]:
-    """Judge whether a method outranks every rival, adjusted for all pairs of the methods in `scores`.
+    """Judge whether a method beats every rival, adjusted for all the methods in `scores`.
+
+    The interval holds the leads that the same test would not reject, so it includes zero if the verdict is
+    inconclusive. It is missing where the tasks are too few for any lead to be significant.
 
     Parameters
     ----------
@@ -78,6 +92,8 @@ def leads_across_tasks(
         The first decides the verdict, and the others are shown beside it.
     lower : bool, default=False
         Whether a lower score leads.
+    test : {"wilcoxon", "friedman"}, default="wilcoxon"
+        Wilcoxon's test with Holm's adjustment, or the first paper's: mean ranks, with Bergmann and Hommel's.
 
     Returns
     -------
@@ -87,12 +103,10 @@ def leads_across_tasks(
     findings = []
     for metric in metrics:
         table = by_task(scores, metric)
-        ranks = task_ranks(-table if lower else table).mean()
-        rival = ranks[rivals].idxmin()
-        pvalue = float(bergmann_hommel(table).loc[method, rival])
-        mean, low, high, _ = estimate(table[method] - table[rival])
-        verdict = directional(ranks[rival] - ranks[method], pvalue)
-        findings.append(Finding(metric, mean, low, high, pvalue, verdict, rival))
+        better = -1 if lower else 1
+        rival = task_ranks(better * table).mean()[rivals].idxmin()
+        mean, low, high, pvalue, direction = leads(table, method, test)[rival]
+        findings.append(Finding(metric, mean, low, high, pvalue, directional(better * direction, pvalue), rival))
     return findings
 
 
@@ -142,16 +156,31 @@ def as_good_as(scores: pd.DataFrame, method: str, rival: str) -> list[Finding]:
     findings : list of Finding
         For accuracy and for AUC.
     """
-    findings = []
-    for lead in leads_across_runs(scores, method, rival):
-        if -lead.low < TOLERATED_LOSS:
-            verdict = HOLDS
-        elif -lead.high > TOLERATED_LOSS:
-            verdict = CONTRADICTED
-        else:
-            verdict = INCONCLUSIVE
-        findings.append(replace(lead, pvalue=float("nan"), verdict=verdict))
-    return findings
+    return [_within(lead, TOLERATED_LOSS, HOLDS, CONTRADICTED) for lead in leads_across_runs(scores, method, rival)]
+
+
+def no_loss(findings: list[Finding], margin: float = OUR_MARGIN) -> list[Finding]:
+    """Judge an aim of losing nothing, on the first metric.
+
+    Parameters
+    ----------
+    findings : list of Finding
+        From `leads_across_tasks` or `leads_across_runs`.
+    margin : float, default=0.005
+        The largest loss that counts as none.
+
+    Returns
+    -------
+    findings : list of Finding
+        The first is `met` if the whole interval of the loss is under the margin, `missed` if all of it is over,
+        and otherwise `inconclusive`. The others have no verdict.
+    """
+    return [_within(findings[0], margin, MET, MISSED), *(replace(other, verdict="") for other in findings[1:])]
+
+
+def _within(lead: Finding, margin: float, if_under: str, if_over: str) -> Finding:
+    verdict = if_under if -lead.low < margin else if_over if -lead.high > margin else INCONCLUSIVE
+    return replace(lead, pvalue=float("nan"), verdict=verdict)
 
 
 def reaches(findings: list[Finding], margin: float, significant: bool = False) -> list[Finding]:

@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
     pvalue: float
 
 
-def estimate(values: pd.Series, overlap: float = 0) -> Estimate:
+def estimate(values: pd.Series, overlap: float = 0, lowest: float = -1) -> Estimate:
     """The mean and its 95% t-interval.
 
     Parameters
@@ -38,6 +38,8 @@ def estimate(values: pd.Series, overlap: float = 0) -> Estimate:
     overlap : float, default=0
         The ratio of test to training rows, for runs that share their data. It widens the variance as Nadeau and
         Bengio propose.
+    lowest : float, default=-1
+        The least that the measure can be: -1 for a difference of scores, and 0 for a score. The most is 1.
 
     Returns
     -------
@@ -56,7 +58,7 @@ def estimate(values: pd.Series, overlap: float = 0) -> Estimate:
     error = float(np.sqrt((1 / n + overlap) * values.var()))
     pvalue = 2 * stats.t.sf(abs(mean) / error, n - 1) if error else float(mean == 0)
     margin = stats.t.ppf(0.975, n - 1) * error
-    return Estimate(mean, float(mean - margin), float(mean + margin), float(pvalue))
+    return Estimate(mean, float(max(mean - margin, lowest)), float(min(mean + margin, 1)), float(pvalue))
 
 
 def paper_t_test(first: pd.Series, second: pd.Series) -> float:

@@ -31,6 +31,12 @@ def heading(name: object) -> str:
     return HEADINGS.get(str(name), text[:1].upper() + text[1:])
 
 
+def lower_heading(name: str) -> str:
+    """The same inside a sentence."""
+    title = heading(name)
+    return title if title[:2].isupper() else title[:1].lower() + title[1:]
+
+
 def is_accuracy(metric: str) -> bool:
     """Whether a metric is shown in per cent."""
     return "accuracy" in metric
@@ -49,7 +55,7 @@ def difference(value: float, low: float, high: float, metric: str) -> str:
     def signed(number: float) -> str:
         return _minus(f"{100 * number:+.1f}" if is_accuracy(metric) else f"{number:+.3f}")
 
-    unit = "points" if is_accuracy(metric) else "AUC"
+    unit = "points" if is_accuracy(metric) else "AUC" if "auc" in metric else lower_heading(metric)
     interval = "" if pd.isna(low) else f" ({signed(low)} to {signed(high)})"
     return f"{signed(value)} {unit}{interval}"
 

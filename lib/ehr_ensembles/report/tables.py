@@ -10,11 +10,12 @@ from scipy import stats
 from ehr_ensembles.cohorts.cohort import PANEL_SIZE, Cohort
 from ehr_ensembles.evaluation.claims import JUDGED
 from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate, paper_t_test
+from ehr_ensembles.evaluation.leads import Lead, leads
 from ehr_ensembles.evaluation.metrics import METRICS, by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman, task_ranks
 from ehr_ensembles.models.selection import top_k
 from ehr_ensembles.report.disclosure import Table
-from ehr_ensembles.report.markup import heading
+from ehr_ensembles.report.markup import heading, is_accuracy, lower_heading
 from ehr_ensembles.report.study import CODE_COLUMNS, characteristics, corpus_size, events_by_year, task_sizes
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "compare_runs",
     "corpus_size",
     "events_by_year",
+    "leads_of",
     "means",
     "named_codes",
     "rank_tests",
@@ -118,6 +120,30 @@ def rank_tests(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED, pairs: boo
     return _by_label(columns, "comparison")
 
 
+def leads_of(scores: pd.DataFrame, method: str, metrics: Sequence[str] = JUDGED) -> Table:
+    """One row a rival: a method's mean lead over it across tasks, by Wilcoxon's test with Holm's adjustment.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns.
+    method : str
+        The method to compare with all the others.
+    metrics : sequence of str, default=("accuracy", "auc")
+        The metrics to show.
+    """
+    columns: dict[str, pd.Series] = {}
+    shown = {}
+    for metric in metrics:
+        found = pd.DataFrame(leads(by_task(scores, metric), method), index=Lead._fields).T
+        names = {"mean": f"lead_{metric}", "low": f"low_{metric}", "high": f"high_{metric}"}
+        columns |= {name: found[field] for field, name in names.items()} | {f"pvalue_{metric}": found["pvalue"]}
+        lead, low, high = (f"{{{name}:{'+.1%' if is_accuracy(metric) else '+.3f'}}}" for name in names.values())
+        shown[f"Lead in {lower_heading(metric)}"] = f"{lead} ({low} to {high})" if found["low"].notna().all() else lead
+        shown[f"pvalue_{metric}"] = f"{{pvalue_{metric}}}"
+    return _by_label(columns, "rival", shown)
+
+
 def compare_runs(scores: pd.DataFrame, first: str, second: str) -> Table:
     """One row a metric: both methods' mean, sd and corrected interval over the runs, and both t-tests.
 
@@ -161,13 +187,8 @@ def run_summaries(scores: pd.DataFrame, metrics: Sequence[str] = JUDGED) -> Tabl
 
 
 def _spread(runs: pd.Series, name: str) -> dict[str, float]:
-    mean, low, high, _ = estimate(runs, PROTOCOL_OVERLAP)
-    return {
-        name: mean,
-        f"{name}_sd": runs.std(),
-        f"{name}_low": np.clip(low, 0, 1),
-        f"{name}_high": np.clip(high, 0, 1),
-    }
+    mean, low, high, _ = estimate(runs, PROTOCOL_OVERLAP, lowest=0)
+    return {name: mean, f"{name}_sd": runs.std(), f"{name}_low": low, f"{name}_high": high}
 
 
 def _spread_shown(name: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ehr_ensembles.settings.code_sets import NamedSets, OtherSource, Sizes, Types
 from ehr_ensembles.settings.reading import Settings
 
-DETECTION_STUDY = ("targets", "event_types")
+DETECTION_STUDY = ("targets", "event_types", "mask_targets")
 """Those that mean something for one source only."""
 
 
@@ -21,6 +21,9 @@ class DetectionSettings(Settings):
     event_types: Types | None = Field(
         None,
         description="Types to embed; an episode needs one event of each. Unset: the four most widespread.",
+    )
+    mask_targets: bool = Field(
+        False, description="Whether a task loses the words of the notes that name its target, or stand for it."
     )
     max_task_size: int = Field(2000, ge=22, description="The most episodes in a task; more are sampled down.")
     windows: Sizes = Field(list(range(2, 21, 2)), min_length=2, max_length=10, description="Context windows.")
@@ -42,7 +45,7 @@ class DetectionSettings(Settings):
     second_data: OtherSource | None = Field(
         None,
         description="A source on which `better_forests` repeats its comparison, or a mapping of `data`, `params` and "
-        "any parameters for it. Unset: `eicu` in the `paper` profile on its own data, otherwise none.",
+        "any parameters for it. Unset: `eicu` in the `reduced` and `paper` profiles on their own data, otherwise none.",
     )
 
     @model_validator(mode="after")

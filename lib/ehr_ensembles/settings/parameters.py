@@ -9,7 +9,7 @@ from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.detection import DETECTION_STUDY, DetectionSettings
 from ehr_ensembles.settings.prediction import FOLLOW_UP, INDEX_RULES, PREDICTION_STUDY, PredictionSettings
 from ehr_ensembles.settings.reading import PRIVATE_OPTIONS, SOURCE_OPTIONS, ReadOptions
-from ehr_ensembles.settings.run import BUILT_IN_SOURCES, RunSettings
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, ON_OPEN_DATA, RunSettings
 from ehr_ensembles.settings.validation import validate
 
 STUDY = DETECTION_STUDY + PREDICTION_STUDY
@@ -46,7 +46,7 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
 
     def second_source(self) -> "Parameters | None":
         """The parameters for `second_data`, with a study of its own."""
-        default = {"data": "eicu"} if self.profile == "paper" and self.data is None else None
+        default = {"data": "eicu"} if self.profile in ON_OPEN_DATA and self.data is None else None
         stated = self.second_data or default
         return self._elsewhere("second_data", stated, STUDY) if stated else None
 
@@ -110,16 +110,20 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
 
 PROFILES: dict[str, dict[str, Any]] = {
     "paper": {},
+    "reduced": {
+        "windows": [2, 6, 12, 20], "dimensions": 100, "embedding_epochs": 3, "trees": 100, "folds": 5,
+        "max_task_size": 1000, "max_cohort_size": 10_000, "share_spaces_above": 100_000,
+    },
     "quick": {
         "windows": [2, 6, 12, 20], "dimensions": 50, "embedding_epochs": 3, "trees": 100, "folds": 5,
         "max_task_size": 400, "ablation_trees": 50, "ablation_folds": 3, "max_cohort_size": 8000,
         "tuning_trials": 2, "panel_sizes": [5, 10, 20], "simulated_patients": 4500,
-        "max_corpus_events": 5_000_000, "share_spaces_above": 300_000,
+        "penalties": [0.015, 0.3], "max_corpus_events": 5_000_000, "share_spaces_above": 300_000,
     },
     "smoke": {
         "simulated_patients": 600, "n_targets": 3, "windows": [2, 4], "dimensions": 8, "embedding_epochs": 1,
         "trees": 10, "folds": 2, "max_task_size": 80, "ablation_trees": 10, "ablation_folds": 2,
         "max_cohort_size": 400, "repeats": 1, "baseline_trees": 10, "ecnn_epochs": 1, "tuning_trials": 1,
-        "panel_sizes": [5, 10], "jobs": 1,
+        "panel_sizes": [5, 10], "penalties": [0.005, 0.05], "jobs": 1,
     },
 }  # fmt: skip

@@ -81,6 +81,11 @@ class PredictionSettings(Settings):
     baseline_trees: int = Field(100, ge=10, description="Trees in each prediction forest.")
     ecnn_epochs: int = Field(4, ge=1, description="Epochs in each of ECNN's five cycles.")
     tuning_trials: int = Field(4, ge=1, le=4, description="Settings that each tuned method tries.")
+    penalties: list[Annotated[float, Field(gt=0)]] = Field(
+        [0.0015, 0.005, 0.015, 0.05, 0.15, 0.3, 0.6],
+        min_length=1,
+        description="ECNN's penalties to try for a ranking. The forest's ranking tries as many settings.",
+    )
     panel_sizes: Sizes = Field([5, 10, 20, 50, 100], description="Panel sizes to compare; ten is always one.")
     later_years_from: int | None = Field(
         None,

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ehr_ensembles.errors import did_you_mean
 
 MOST_DAYS = 100_000
+NO_LANGUAGE = "none"
 SIMULATOR_OPTIONS = ("simulated_patients", "simulated_seed")
 FILE_OPTIONS = (
     *("encoding", "date_order", "time_format", "time_zone", "max_gigabytes", "max_rows"),
@@ -59,6 +60,15 @@ def _known_zone(name: str) -> str:
     if name not in zones:
         raise ValueError(f"{name!r} is no time zone such as Europe/London.{did_you_mean(name, zones)}")
     return name
+
+
+def _known_language(code: str) -> str:
+    if code != NO_LANGUAGE:
+        from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+        if code not in SUPPORTED_LANGUAGES:
+            raise ValueError(f"{code!r} is not {NO_LANGUAGE} or one of {', '.join(sorted(SUPPORTED_LANGUAGES))}")
+    return code
 
 
 def _known_format(pattern: str) -> str:
@@ -237,6 +247,11 @@ class ReadOptions(Settings):
         gt=0,
         le=MOST_DAYS,
         description="Days without activity that end a care episode, where the source has no episodes.",
+    )
+    language: Annotated[Text, AfterValidator(_known_language)] | None = Field(
+        default=None,
+        description="The language in which to lemmatise the notes, such as `en` or `sv`; `none` keeps words as they "
+        "are written. Unset: `en` for `vaers` and `eicu`, and otherwise `none`.",
     )
     simulated_patients: int = Field(default=6000, ge=100, description="Patients in the simulated source.")
     simulated_seed: int = Field(default=0, ge=0, description="Seed of the simulated source.")

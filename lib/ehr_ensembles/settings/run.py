@@ -14,14 +14,15 @@ OPEN_SOURCES = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "
 BUILT_IN_SOURCES = ("simulated", *OPEN_SOURCES)
 Part = Literal["detection", "prediction"]
 PAPER_SOURCES: dict[Part, str] = {"detection": "vaers", "prediction": "nhamcs"}
+ON_OPEN_DATA = ("reduced", "paper")
 
 
 class RunSettings(Settings):
-    profile: Literal["smoke", "quick", "paper"] = Field("quick", description="The settings to start from.")
+    profile: Literal["smoke", "quick", "reduced", "paper"] = Field("quick", description="The settings to start from.")
     data: str | None = Field(
         None,
-        description=f"`{'`, `'.join(BUILT_IN_SOURCES)}` or a path. Unset: `simulated`, or in the `paper` "
-        "profile `vaers` to detect events and `nhamcs` to predict admission.",
+        description=f"`{'`, `'.join(BUILT_IN_SOURCES)}` or a path. Unset: `simulated`, or in the `reduced` and "
+        "`paper` profiles `vaers` to detect events and `nhamcs` to predict admission.",
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of all sampling, splitting and fitting.")
     jobs: int = Field(-1, ge=-1, description="Local processes; -1 is one per core.")
@@ -50,7 +51,7 @@ class RunSettings(Settings):
             )
 
     def source_for(self, part: Part) -> str:
-        return self.data or (PAPER_SOURCES[part] if self.profile == "paper" else "simulated")
+        return self.data or (PAPER_SOURCES[part] if self.profile in ON_OPEN_DATA else "simulated")
 
 
 def rounding_unit(min_patients: int) -> int:

@@ -24,6 +24,7 @@ SOURCE = Source(
     "Badawi and Raffa; doi:10.13026/4mxk-na84), which is made available under the Open Database License.",
     defaults={"lookback_days": 1},
     outcome="death in hospital",
+    language="en",
 )
 # The source has offsets, not dates. Stays get made-up dates far enough apart that none overlaps another.
 FIRST_ADMISSION = pd.Timestamp("2000-01-01").as_unit("us")

@@ -48,6 +48,7 @@ SOURCE = Source(
     # The narrative and the laboratory text give an admission away.
     defaults={"targets": TARGETS, "feature_types": [DIAGNOSIS, DRUG]},
     outcome="hospital admission",
+    language="en",
 )
 PLACEHOLDERS = ["", "none", "unk", "no relevant data", "na", "n a", "unknown"]
 SYMPTOMS = [f"SYMPTOM{number}" for number in range(1, 6)]

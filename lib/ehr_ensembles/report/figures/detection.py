@@ -6,10 +6,10 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ehr_ensembles.evaluation.intervals import estimate
+from ehr_ensembles.evaluation.leads import Test, leads
 from ehr_ensembles.evaluation.metrics import by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman
-from ehr_ensembles.report.markup import heading
+from ehr_ensembles.report.markup import heading, is_accuracy, lower_heading
 from ehr_ensembles.report.published import STRATEGY_MEANS
 from ehr_ensembles.report.theme import BLUE, GREY, INK, colour, panels
 
@@ -39,12 +39,12 @@ def critical_differences(scores: pd.DataFrame) -> Figure:
         ax.grid(False)
         for label in ax.texts:
             label.set_color(INK)
-        ax.set_title(f"Mean rank by {heading(metric).replace('Acc', 'acc')} (1 is best)")
+        ax.set_title(f"Mean rank by {lower_heading(metric)} (1 is best)")
     return figure
 
 
-def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
-    """Each method's accuracy less the reference's: a dot per task, and the mean with its interval.
+def gains_over(scores: pd.DataFrame, reference: str, test: Test = "wilcoxon", metric: str = "accuracy") -> Figure:
+    """Each method's score less the reference's: a dot per task, and the mean with its interval.
 
     Parameters
     ----------
@@ -52,18 +52,25 @@ def gains_over(scores: pd.DataFrame, reference: str) -> Figure:
         What `evaluate` returns.
     reference : str
         The method that stands at zero.
+    test : {"wilcoxon", "friedman"}, default="wilcoxon"
+        The test that the intervals agree with, as in `claims.leads_across_tasks`.
+    metric : str, default="accuracy"
+        What to compare.
     """
-    table = 100 * by_task(scores, "accuracy")
-    gains = table.drop(columns=reference).sub(table[reference], axis=0)
+    table = by_task(scores, metric)
+    factor = 100 if is_accuracy(metric) else 1
+    gains = factor * table.drop(columns=reference).sub(table[reference], axis=0)
+    ahead = leads(table, reference, test)
     figure, ax = panels(height=1.0 + 0.42 * gains.shape[1])
     for row, (name, gain) in enumerate(gains.items()):
-        mean, low, high, _ = estimate(gain)
+        mean, high, low = -factor * np.array(ahead[name][:3])
         spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(gain))
         ax.scatter(gain, row + spread, s=16, color=colour(name), alpha=0.6, linewidths=0)
         ax.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=5, capsize=3)
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks(range(gains.shape[1]), gains.columns)
-    ax.set(xlabel=f"Accuracy less that of {reference} (points)", ylim=(gains.shape[1] - 0.5, -0.5))
+    unit = " (points)" if is_accuracy(metric) else ""
+    ax.set(xlabel=f"{heading(metric)} less that of {reference}{unit}", ylim=(gains.shape[1] - 0.5, -0.5))
     return figure
 
 
@@ -107,7 +114,8 @@ def pool_sizes(scores: pd.DataFrame) -> Figure:
         sizes = np.arange(1, table.shape[1] + 1)
         boxes = table.set_axis(sizes, axis=1).melt(var_name="size")
         sns.boxplot(boxes, x="size", y="value", ax=top, color=BLUE, fill=False, native_scale=True, fliersize=3)
-        mean, low, high, _ = np.array([estimate(table[name] - table.iloc[:, 0]) for name in table]).T
+        behind = [lead[:3] for lead in leads(table, table.columns[0], "friedman").values()]
+        mean, high, low = -np.array([(0, 0, 0), *behind]).T
         bottom.fill_between(sizes, low, high, color=BLUE, alpha=0.15, linewidth=0)
         bottom.plot(sizes, mean, "o-", color=BLUE)
         bottom.axhline(0, color=GREY, linewidth=0.8)

@@ -43,7 +43,7 @@ def runs(scores: pd.DataFrame) -> Figure:
     figure, axes = panels(2, height=0.9 + 0.34 * len(names), sharey=True, gridspec_kw={"wspace": 0.1})
     for ax, metric in zip(axes, ("accuracy", "auc"), strict=True):
         for row, (name, values) in enumerate(by_fold(scores, metric).items()):
-            mean, low, high, _ = estimate(values, PROTOCOL_OVERLAP)
+            mean, low, high, _ = estimate(values, PROTOCOL_OVERLAP, lowest=0)
             offsets = np.linspace(-0.22, 0.22, len(values))
             ax.scatter(values, row + offsets, s=16, color=colour(name), alpha=0.7, linewidths=0)
             ax.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="D", color=INK, markersize=3, capsize=3)

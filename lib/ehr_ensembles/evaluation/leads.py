@@ -1,0 +1,112 @@
+"""One method's lead over another across tasks, with an interval that agrees with its test."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ehr_ensembles.evaluation.ranks import bergmann_hommel
+
+LEVEL = 0.05
+Test = Literal["wilcoxon", "friedman"]
+
+
+class Lead(NamedTuple):
+    """A mean difference, its 95% interval and adjusted p-value, and which way the test points: +1, -1 or 0."""
+
+    mean: float
+    low: float
+    high: float
+    pvalue: float
+    direction: float
+
+
+def signed_rank_test(scores: np.ndarray, first: int, second: int) -> tuple[float, float]:
+    """The direction and p-value of Wilcoxon's test of two columns. Tasks in which they tie are left out."""
+    differences = (scores[:, first] - scores[:, second]).round(12)
+    differences = differences[differences != 0]
+    if not len(differences):
+        return 0, 1
+    direction = np.sign(np.sign(differences) @ stats.rankdata(abs(differences)))
+    return direction, stats.wilcoxon(differences, method="exact").pvalue
+
+
+def mean_rank_test(scores: np.ndarray, first: int, second: int) -> tuple[float, float]:
+    """The direction and p-value of the first paper's test of two columns, before its adjustment."""
+    n_tasks, k = scores.shape
+    ranks = stats.rankdata(scores.round(12), axis=1).mean(axis=0)
+    z = (ranks[first] - ranks[second]) / np.sqrt(k * (k + 1) / (6 * n_tasks))
+    return np.sign(z), 2 * stats.norm.sf(abs(z))
+
+
+def holm(pvalues: np.ndarray) -> np.ndarray:
+    """Holm's adjustment for making several tests.
+
+    Examples
+    --------
+    >>> holm(np.array([0.04, 0.01, 0.03])).round(2).tolist()
+    [0.06, 0.03, 0.06]
+    """
+    order = np.argsort(pvalues, kind="stable")
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(pvalues), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def leads(table: pd.DataFrame, method: str, test: Test = "wilcoxon") -> dict[str, Lead]:
+    """A method's lead over each other column of a table of tasks by methods.
+
+    Wilcoxon's tests are adjusted by Holm's procedure for all these rivals, and the paper's by Bergmann and Hommel's.
+    """
+    if test not in ("wilcoxon", "friedman"):
+        raise ValueError(f"test must be 'wilcoxon' or 'friedman', not {test!r}.")
+    scores = table.to_numpy(float)
+    first = table.columns.get_loc(method)
+    rivals = {name: column for column, name in enumerate(table) if name != method}
+    if test == "friedman":
+        pair_test = mean_rank_test
+        adjusted = bergmann_hommel(table).loc[method, list(rivals)].to_numpy()
+    else:
+        pair_test = signed_rank_test
+        adjusted = holm(np.array([pair_test(scores, first, second)[1] for second in rivals.values()]))
+    return {
+        name: _lead(scores, first, second, pair_test, float(pvalue))
+        for (name, second), pvalue in zip(rivals.items(), adjusted, strict=True)
+    }
+
+
+def _lead(
+    scores: np.ndarray, first: int, second: int, pair_test: Callable[..., tuple[float, float]], adjusted: float
+) -> Lead:
+    """The interval holds every lead that, taken off the method's scores, leaves the test with nothing to find."""
+    direction, raw = pair_test(scores, first, second)
+    level = LEVEL * raw / adjusted if adjusted else LEVEL
+
+    def found_after(handicap: float) -> float:
+        shifted = scores.copy()
+        shifted[:, first] -= handicap
+        sign, pvalue = pair_test(shifted, first, second)
+        return sign if pvalue < level else 0
+
+    mean = float((scores[:, first] - scores[:, second]).mean())
+    if found_after(-2) <= 0:  # too few tasks for any result to be significant
+        return Lead(mean, np.nan, np.nan, adjusted, direction)
+    low = _last(lambda lead: found_after(lead) > 0)
+    high = -_last(lambda loss: found_after(-loss) < 0)
+    # A few odd tasks can pull the mean outside an interval that rests on ranks.
+    return Lead(mean, min(low, mean), max(high, mean), adjusted, direction)
+
+
+def _last(is_true: Callable[[float], bool]) -> float:
+    """Where, between -1 and 1, something stops being true. Zero is tried first, so the sign is exact."""
+    below = -1.0
+    above = 1.0
+    for _ in range(16):
+        middle = (below + above) / 2
+        if is_true(middle):
+            below = middle
+        else:
+            above = middle
+    return below
