@@ -14,12 +14,14 @@ parts:
       - file: chapters/strategy_comparison
       - file: chapters/tree_diversity
       - file: chapters/pool_size
+      - file: chapters/when_embeddings_win
       - file: chapters/printed_table
   - caption: "Part II: ECNN"
     chapters:
       - file: methods-ecnn
       - file: chapters/ecnn_features
       - file: chapters/rf_baseline
+      - file: chapters/ecnn_readings
   - caption: "Part III: beyond both"
     chapters:
       - file: methods-beyond

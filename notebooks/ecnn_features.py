@@ -7,19 +7,20 @@
 #
 # :::{admonition} Objectives
 # - Define a cohort whose features end before its outcome begins.
-# - See how an entropy penalty turns a layer of weights into a ranking of codes.
+# - See how an entropy penalty turns a layer of weights into a ranking of codes, and how its strength changes it.
 # - Select features inside each run, and test differences between runs that overlap.
 # :::
 
 # %% tags=["parameters"]
-profile = "quick"  # or "smoke", or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
+profile = "quick"  # or "smoke", "reduced" or "paper"
+data = None  # a built-in source, such as "meps", or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 # Where these are None, the profile decides.
 repeats = None
 ecnn_epochs = None
 tuning_trials = None
+penalties = None
 baseline_trees = None
 max_cohort_size = None
 
@@ -30,6 +31,8 @@ chapter = open_chapter("ecnn_features", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
+import time
+
 import numpy as np
 import pandas as pd
 import torch
@@ -46,7 +49,9 @@ from ehr_ensembles import (
     ECNNClassifier,
     PlainNetwork,
     RotatingFolds,
+    Table,
     backward_elimination,
+    best_on_validation,
     claims,
     define_cohort,
     evaluate,
@@ -201,16 +206,30 @@ chapter.say(
 # %% [markdown]
 # ## All codes
 #
-# To predict, ECNN chooses its penalty $c$ on the validation fold, among the first `tuning_trials` of a list. The
-# winner is not refitted, so every method learns from the same three folds.
+# The paper gives neither its penalty nor its learning rate. So each method tries `tuning_trials` settings on the
+# validation fold. The winner is not refitted, so every method learns from the same three folds.
+
 
 # %%
-penalties = [0.0015, 0.03, 0.005, 0.0005][: parameters.tuning_trials]
+def tuned(model, **values):
+    """A search that tries the first of each list, then the second, and so on."""
+    trials = range(parameters.tuning_trials)
+    grid = [{name: [values[name][trial]] for name in values} for trial in trials]
+    return GridSearchCV(model, grid, scoring=metrics.auc_scorer)
+
+
+forest = RandomForestClassifier(parameters.baseline_trees, random_state=seed)
 regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 methods = {
-    "ECNN": GridSearchCV(ecnn, {"penalty": penalties}, scoring=metrics.auc_scorer),
-    "forest": RandomForestClassifier(parameters.baseline_trees, random_state=seed),
-    "logistic regression": regression,
+    "ECNN": tuned(
+        ecnn,
+        penalty=[0.0005, 0.03, 0.0015, 0.005],
+        learning_rate=[0.001, 0.03, 0.03, 0.003],
+    ),
+    "forest": tuned(forest, min_samples_leaf=[1, 5, 2, 15]),
+    "logistic regression": tuned(
+        regression, logisticregression__C=[1, 0.1, 0.3, 3]
+    ),
 }
 on_all = evaluate(methods, cohort, runs)
 
@@ -221,17 +240,86 @@ chapter.table(
     "corrected one (its Table 3).",
     "ecnn_against_forest",
 )
+sd = {name: metrics.by_fold(on_all, name).std() for name in ("accuracy", "tpr")}
+chapter.say(
+    "The paper finds that ECNN varies more from run to run than the forest: a "
+    "standard deviation of 0.005 against 0.002 in accuracy, and of 0.036 against "
+    f"0.005 in TPR. Here these are {sd['accuracy']['ECNN']:.3f} against "
+    f"{sd['accuracy']['forest']:.3f}, and {sd['tpr']['ECNN']:.3f} against "
+    f"{sd['tpr']['forest']:.3f}."
+)
 chapter.verdict("beats_forest", claims.leads_across_runs(on_all, "ECNN", "forest"))
+
+# %% [markdown]
+# ## The penalty decides the ten
+#
+# A penalty that predicts well need not rank well. We fit a network at each of the `penalties`, in every run and
+# on its training folds alone. Each run then keeps the penalty whose top ten do best on its validation fold.
+
+# %%
+fitted = {}
+tens = {}
+for c in parameters.penalties:
+    fitted[c] = on_training_rows(clone(ecnn).set_params(penalty=c), cohort, runs)
+    tens[c] = [top_k(network.feature_importances_, 10) for network in fitted[c]]
+
+chosen = best_on_validation(regression, tens, cohort, runs)
+networks = [fitted[c][run] for run, c in enumerate(chosen)]
+importances = [network.feature_importances_ for network in networks]
+
+# %% tags=["hide-input"]
+test_rows = [rows for _, rows in runs.split(cohort.counts, cohort.y, cohort.groups)]
+path = []
+for c in sorted(parameters.penalties):
+    ten = evaluate(
+        {"ten": regression}, cohort, runs, metrics="auc", columns=tens[c]
+    )
+    reached = [
+        (cohort.counts[:, panel].sum(axis=1) > 0).mean() for panel in tens[c]
+    ]
+    connected = [(net.connections_ != "disconnected").sum() for net in fitted[c]]
+    own_aucs = [
+        metrics.auc_scorer(network, cohort.counts[rows], cohort.y[rows])
+        for network, rows in zip(fitted[c], test_rows, strict=True)
+    ]
+    path.append(
+        {
+            "penalty": c,
+            "auc_of_ten": ten["value"].mean(),
+            "reached": round(20 * np.mean(reached)) / 20,  # coarse: it counts rows
+            "mean_connected": np.mean(connected),
+            "auc_of_network": np.mean(own_aucs),
+            "chosen_in": chosen.count(c) / len(chosen),
+        }
+    )
+path = pd.DataFrame(path)
+shown = {
+    "penalty": "{penalty}",
+    "AUC of the ten": "{auc_of_ten}",
+    "Rows reached": "{reached:.0%}",
+    "Codes connected": "{mean_connected:,.0f}",
+    "AUC of the network": "{auc_of_network}",
+    "Chosen in": "{chosen_in}",
+}
+table = Table(path, labels="penalty", scores=path.columns[1:], shown=shown)
+chapter.figure(
+    figures.penalty_path,
+    table,
+    caption="Means over the runs' test folds, which had no part in the choice. The "
+    "ten go to a logistic regression.",
+)
+chapter.table(table, "The same, and the share of runs that chose each.", "path")
+aucs = path.set_index("penalty")["auc_of_ten"]
+chapter.say(
+    f"The ten's AUC runs from {aucs.min():.3f}, at a penalty of {aucs.idxmin():g}, "
+    f"to {aucs.max():.3f} at {aucs.idxmax():g}. A verdict at one fixed penalty "
+    "could lie anywhere in that range."
+)
 
 # %% [markdown]
 # ## Inside the network
 #
-# For ranking we keep the penalty fixed, and fit a network in every run, on its training folds alone. The
-# figures show the first.
-
-# %%
-networks = on_training_rows(ecnn, cohort, runs)
-importances = [network.feature_importances_ for network in networks]
+# The figures show the first run's network, at the penalty that it chose.
 
 # %% tags=["hide-input"]
 weights = networks[0].weights_
@@ -263,8 +351,9 @@ chapter.figure(
 # %% [markdown]
 # ## Ten codes
 #
-# The paper's cut is the top ten. Its pipeline also names backward elimination, which we start from the codes
-# that hold 95% of the importance.
+# The paper names three cuts of the ranking: the top ten, all that lie three standard deviations above the mean,
+# and the list that holds 95% of the importance. In its data the first two were the same. Its pipeline also names
+# backward elimination, which we start from the 95% list.
 
 
 # %%
@@ -276,30 +365,36 @@ def eliminate(counts, y, network):
 
 top_ten = [top_k(importance, 10) for importance in importances]
 survivors = on_training_rows(eliminate, cohort, runs, each=networks)
+panels = {
+    "ECNN's ten": top_ten,
+    "above 3 sd": [outliers(importance) for importance in importances],
+    "95% list": [holding_share(importance) for importance in importances],
+    "ECNN elimination": survivors,
+}
 
 # %% tags=["hide-input"]
 classes = ["disconnected", "partially connected", "fully connected"]
 sizes = pd.DataFrame(
     {name.capitalize(): (network.connections_ == name).sum() for name in classes}
-    | {
-        "Cut: top ten": len(top_k(network.feature_importances_, 10)),
-        "Cut: above mean + 3 sd": len(outliers(network.feature_importances_)),
-        "Cut: 95% of importance": len(holding_share(network.feature_importances_)),
-    }
     for network in networks
 )
+for name, panel in panels.items():
+    sizes[f"Cut: {name}"] = [len(columns) for columns in panel]
 cuts = sizes.agg(["median", "min", "max"]).T
 cuts.columns = ["median", "fewest", "most"]
 chapter.table(
-    cuts.astype(int).reset_index(names="codes"),
+    Table(
+        cuts.reset_index(names="codes"),
+        labels="codes",
+        scores=cuts.columns,
+        shown={"codes": "{codes}"} | {name: f"{{{name}:g}}" for name in cuts},
+    ),
     "Codes in each connection class and each cut, over the runs.",
     "cuts",
-    labels="codes",
-    scores=cuts.columns,
 )
 if short := sum(len(panel) < 10 for panel in top_ten):
     chapter.say(
-        f"In {short} of the runs the signal was too weak to keep ten codes "
+        f"In {short} of the runs fewer than ten codes stayed "
         "connected. Those runs select fewer; with none, they predict the "
         "prevalence."
     )
@@ -316,22 +411,27 @@ chapter.table(
 )
 
 # %% [markdown]
-# As the paper does, we fit a plain network and a logistic regression to each run's own panel.
+# As the paper does, we fit a plain network and a logistic regression to each run's own panel. Its regression on
+# all codes may have had no penalty, so we add one without.
 
 # %%
 plain = PlainNetwork(5 * parameters.ecnn_epochs, random_state=seed)
-both = {"network, ECNN's ten": plain, "logistic regression, ECNN's ten": regression}
-on_ten = evaluate(both, cohort, runs, columns=top_ten)
-network_only = {"network, ECNN elimination": plain}
-on_survivors = evaluate(network_only, cohort, runs, columns=survivors)
+results = [on_all]
+for name, panel in panels.items():
+    method = {f"network, {name}": plain}
+    results.append(evaluate(method, cohort, runs, columns=panel))
+on_ten = {"logistic regression, ECNN's ten": methods["logistic regression"]}
+results.append(evaluate(on_ten, cohort, runs, columns=top_ten))
+unpenalised = clone(regression).set_params(logisticregression__C=1e4)
+results.append(evaluate({"unpenalised regression": unpenalised}, cohort, runs))
+scores = pd.concat(results)
 
 # %% tags=["hide-input"]
-scores = pd.concat([on_all, on_ten, on_survivors])
 chapter.save("scores", scores)
 chapter.figure(
     figures.runs,
     scores,
-    caption="All codes (the first rows) and ten. A dot is a run; a diamond is the "
+    caption="All codes, and each cut of them. A dot is a run; a diamond is the "
     "mean, with its corrected 95% interval.",
 )
 chapter.table(
@@ -349,23 +449,58 @@ chapter.table(
 )
 
 # %% [markdown]
+# ## Training times
+#
+# The paper calls time ECNN's greatest disadvantage. We time one fit of each model on the first run's training rows.
+
+# %% tags=["hide-input"]
+rows, _ = next(runs.split(cohort.counts, cohort.y, cohort.groups))
+every_code = cohort.counts[rows]
+timed = [
+    ("ECNN", ecnn, every_code, "2 hours"),
+    ("forest", forest, every_code, "44 seconds"),
+    ("logistic regression", regression, every_code, "33 minutes"),
+    ("logistic regression, ten codes", regression, every_code[:, :10], "seconds"),
+]
+times = []
+for name, model, features, printed in timed:
+    start = time.process_time()
+    clone(model).fit(features, cohort.y[rows])
+    times.append((name, time.process_time() - start, printed))
+chapter.table(
+    pd.DataFrame(times, columns=["model", "seconds", "in_the_paper"]),
+    "Processor time. The paper had 59,298 patients and 54,649 codes, so only the "
+    "order can be compared.",
+    "times",
+    labels=["model", "in_the_paper"],
+    scores="seconds",
+)
+
+# %% [markdown]
 # ## Verdicts on the ten
 #
-# The paper's claims are judged on its own cut, the top ten.
+# The paper's claims are judged on the top ten. These verdicts belong to one source and seed; the
+# [protocol](../protocol.md) says how several are put together.
 
 # %% tags=["hide-input"]
 lead = claims.as_good_as(scores, "network, ECNN's ten", "ECNN")
 chapter.verdict("ten_suffice", lead)
 lead = claims.leads_across_runs(scores, *regressions)
 chapter.verdict("helps_regression", lead)
+[lead, _] = claims.leads_across_runs(
+    scores, regressions[0], "unpenalised regression"
+)
+chapter.say(
+    "Against the regression without a penalty, the ten's lead would be "
+    f"{100 * lead.difference:+.1f} points, and the verdict “{lead.verdict}”."
+)
 
 # %% [markdown]
 # ## Take-aways
 #
-# - ECNN's importance measures a code's effect *each time it occurs*. A rare, grave code scores high, yet says
-#   nothing about the many patients without it.
-# - A Wald statistic grows with both effect and frequency, so backward elimination can choose a very different
-#   ten from the same ranking.
+# - Under a weak penalty a weight measures a code's effect *each time it occurs*, so rare, grave codes lead. Under
+#   a strong one a code must lower the loss of many patients to stay connected, so common codes lead.
+# - A setting that a paper leaves open can decide a verdict. Choose it on validation rows, for the purpose at hand.
 # - The plain t-test takes the runs for independent. The corrected one pairs them and allows for the rows that
 #   they share, so its p-value can be larger or smaller.
 

@@ -11,8 +11,8 @@
 # :::
 
 # %% tags=["parameters"]
-profile = "quick"  # or "smoke", or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
+profile = "quick"  # or "smoke", "reduced" or "paper"
+data = None  # a built-in source, such as "meps", or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 

@@ -7,17 +7,18 @@
 # :::{admonition} Objectives
 # - Rank codes by out-of-bag permutation importance.
 # - Compare selections fairly, by giving each to the same models.
-# - See why two sound rankings can have no code in common.
+# - Give a rival the same chance to be tuned.
 # :::
 
 # %% tags=["parameters"]
-profile = "quick"  # or "smoke", or "paper"
-data = None  # "simulated", "vaers", "nhamcs", "eicu" or a path; None: the profile's
+profile = "quick"  # or "smoke", "reduced" or "paper"
+data = None  # a built-in source, such as "meps", or a path; None: the profile's
 params = None  # a YAML file of parameters; any of them can also be set in this cell
 seed = 0
 # Where these are None, the profile decides.
 repeats = None
 ecnn_epochs = None
+penalties = None
 baseline_trees = None
 max_cohort_size = None
 
@@ -32,16 +33,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from ehr_ensembles import (
+    CountScaler,
     ECNNClassifier,
     PlainNetwork,
     RotatingFolds,
     Table,
+    best_on_validation,
     claims,
     define_cohort,
     evaluate,
     figures,
+    metrics,
     on_training_rows,
     oob_permutation_importance,
     published,
@@ -56,6 +63,8 @@ records = chapter.load("prediction")
 #
 # The cohort and the runs are those of [the last chapter](ecnn_features.ipynb). Each tree has rows that it
 # never saw. We shuffle one code among them, and record how much accuracy the tree loses.
+#
+# ECNN chose its penalty on the validation fold, so the forest may choose too: among as many least sizes of a leaf.
 
 # %%
 everyone = define_cohort(records, parameters)
@@ -64,22 +73,43 @@ seed = parameters.seed
 runs = RotatingFolds(parameters.repeats, random_state=seed)
 forest = RandomForestClassifier(parameters.baseline_trees, random_state=seed)
 ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 
 
-def forest_importance(counts, y):
-    fitted = clone(forest).fit(counts, y)
-    return oob_permutation_importance(fitted, counts, y, seed)
+def forest_importances(leaf):
+    """Each run's importance of every code."""
+
+    def importance(counts, y):
+        fitted = clone(forest).set_params(min_samples_leaf=leaf).fit(counts, y)
+        return oob_permutation_importance(fitted, counts, y, seed)
+
+    return on_training_rows(importance, cohort, runs)
 
 
-by_forest = on_training_rows(forest_importance, cohort, runs)
-networks = on_training_rows(ecnn, cohort, runs)
-by_ecnn = [network.feature_importances_ for network in networks]
+def ecnn_importances(penalty):
+    networks = on_training_rows(
+        clone(ecnn).set_params(penalty=penalty), cohort, runs
+    )
+    return [network.feature_importances_ for network in networks]
+
+
+def at_its_best(importances, settings):
+    """Each run's importances, at the setting whose ten do best in validation."""
+    tried = {setting: importances(setting) for setting in settings}
+    tens = {key: [top_k(run, 10) for run in tried[key]] for key in tried}
+    chosen = best_on_validation(regression, tens, cohort, runs)
+    return [tried[setting][run] for run, setting in enumerate(chosen)]
+
+
+leaves = np.geomspace(1, 64, len(parameters.penalties)).round().astype(int)
+by_forest = at_its_best(forest_importances, leaves.tolist())
+by_ecnn = at_its_best(ecnn_importances, parameters.penalties)
 rng = np.random.default_rng(seed)
 n_codes = len(cohort.codes)
 panels = {
     "ECNN's ten": [top_k(importance, 10) for importance in by_ecnn],
     "forest's ten": [top_k(importance, 10) for importance in by_forest],
-    "random ten": [rng.choice(n_codes, 10, replace=False) for _ in networks],
+    "random ten": [rng.choice(n_codes, 10, replace=False) for _ in by_ecnn],
 }
 
 # %% tags=["hide-input"]
@@ -100,7 +130,7 @@ chapter.figure(
     Table(dots, scores=dots.columns),
     caption="Importance against frequency, one dot a code. Shuffling a code "
     "matters only in the rows that have it, so the forest's score grows with "
-    "frequency. ECNN's need not.",
+    "frequency. ECNN's does so only under a strong penalty.",
 )
 
 # %% [markdown]
@@ -145,6 +175,32 @@ with chapter.fold("ECNN's ten against the other panels, by every metric."):
             )
 
 # %% [markdown]
+# ## One code at a time
+#
+# The paper reports that none of its ten predicts alone, and takes that for a sign of interactions. On one column,
+# a tree learns all that any model could.
+
+# %%
+tree = DecisionTreeClassifier(min_samples_leaf=0.005, random_state=seed)
+single = []
+for place in range(10):
+    one_code = [panel[place : place + 1] for panel in panels["ECNN's ten"]]
+    method = {f"code {place + 1}": tree}
+    single.append(evaluate(method, cohort, runs, columns=one_code))
+single = pd.concat(single)
+
+# %% tags=["hide-input"]
+caption = "Each of ECNN's ten alone, by its place in the run's ranking."
+chapter.table(tables.means(single), caption, "single_codes", folded=True)
+alone = metrics.by_fold(single, "auc").mean()
+together = metrics.by_fold(scores, "auc").mean()["network, ECNN's ten"]
+chapter.say(
+    f"Alone, the ten have AUCs from {alone.min():.3f} to {alone.max():.3f}; "
+    f"together, {together:.3f}. That is no proof of interactions: a code that few "
+    "patients have must score near 0.5 alone, and such codes can simply add up."
+)
+
+# %% [markdown]
 # ## Verdicts
 #
 # We judge on the plain network, where the paper's margin was the larger.
@@ -160,7 +216,7 @@ chapter.verdict("beats_random_ten", lead)
 # ## Take-aways
 #
 # - "Important" has two meanings: a large effect when present, and a large share of the predictions explained.
-#   A short panel needs the second.
+#   A short panel needs the second. The forest always measures it, and ECNN does under a strong penalty.
 # - Permutation importance scores codes one by one, so its top ten may repeat each other.
 #   [Part III](better_panels.ipynb) chooses them as a set.
 # - Most codes are rare, so ten random ones are a low bar.
@@ -182,12 +238,6 @@ chapter.say(f"They share {shared.mean():.1f} of their ten codes.")
 # **2.** Does the comparison depend on the model? Repeat it with logistic regression.
 
 # %% tags=["solution"]
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-
-from ehr_ensembles import CountScaler
-
-regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 linear = pd.concat(
     evaluate({name: regression}, cohort, runs, columns=panel)
     for name, panel in panels.items()

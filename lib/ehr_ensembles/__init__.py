@@ -23,7 +23,7 @@ _HOMES = {
     "models.scaling": ["CountScaler"],
     "models.selection": ["top_k", "outliers", "holding_share", "backward_elimination"],
     "models.importance": ["oob_permutation_importance"],
-    "evaluation.engine": ["evaluate", "cross_predict", "on_training_rows", "workers_of"],
+    "evaluation.engine": ["evaluate", "cross_predict", "on_training_rows", "best_on_validation", "workers_of"],
     "evaluation.task_spaces": ["train_spaces", "TaskSpaces"],
     "evaluation.ranks": ["friedman", "bergmann_hommel"],
     "evaluation.stability": ["nogueira_index"],

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from ehr_ensembles.evaluation.fitting import Prediction, Split, fit_split, predi
 from ehr_ensembles.evaluation.metrics import METRICS, SCORE_COLUMNS, all_metrics
 
 KNOWN_METRICS = (*METRICS, "tree_accuracy", "tree_auc")
+Setting = TypeVar("Setting")
 
 
 def evaluate(
@@ -128,6 +129,37 @@ def on_training_rows(
         (cohort.counts[split.train], cohort.y[split.train], *extra) for split, extra in zip(splits, extras, strict=True)
     )
     return workers.map(method, calls, "training rows", len(splits))
+
+
+def best_on_validation(
+    model: Any, panels: Mapping[Setting, Sequence[np.ndarray]], cohort: Cohort, splitter: Any = None
+) -> list[Setting]:
+    """For each split, the setting whose panel gives a model the best AUC on the validation rows.
+
+    Parameters
+    ----------
+    model
+        The classifier that is fitted to each panel, on the training rows.
+    panels
+        Settings of a selector, such as its penalties, mapped to the columns that it chose in each split.
+    cohort, splitter
+        As for `evaluate`. The splitter needs validation rows, as `RotatingFolds` has.
+
+    Returns
+    -------
+    list
+        One of the keys of `panels` for each split; of equals, the first. No test row has a part in the choice.
+    """
+    splits = _splits(cohort, cohort, splitter)
+    if any(split.validation is None for split in splits):
+        raise ValueError("The splitter has no validation rows to choose on. Use RotatingFolds.")
+    pairs = [(split.train, split.validation) for split in splits]
+    aucs = []
+    for columns in panels.values():
+        scores = evaluate({"model": model}, cohort, pairs, metrics="auc", columns=columns)
+        aucs.append(scores.set_index("fold")["value"].reindex(range(len(pairs)), fill_value=0.5))
+    settings = list(panels)
+    return [settings[best] for best in np.argmax(aucs, axis=0)]
 
 
 def workers_of(study: Cohort | Tasks) -> Workers:

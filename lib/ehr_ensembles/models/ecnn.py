@@ -44,6 +44,9 @@ class ECNNClassifier(BinaryClassifier):
         the penalty's derivative by each, or one number for all. The default is the slope of the smoothed
         entropy, `ln((1.1 - W) / (W + 0.1))`. As no weight is negative, L1's is `lambda W: 1`, and L2's is
         `lambda W: 2 * W`.
+    squash : callable, default=None
+        A torch function from any number to one between 0 and 1, such as `torch.sigmoid`, of which the first layer is
+        the result. Its arguments start near 0. By default the weights are clamped after each step.
 
     Attributes
     ----------
@@ -100,6 +103,7 @@ class ECNNClassifier(BinaryClassifier):
         scaling: str = "log",
         random_state: int | np.random.RandomState | None = None,
         penalty_slope: Callable[[Any], Any] = entropy_slope,
+        squash: Callable[[Any], Any] | None = None,
     ) -> None:
         self.penalty = penalty
         self.learning_rate = learning_rate
@@ -109,6 +113,7 @@ class ECNNClassifier(BinaryClassifier):
         self.scaling = scaling
         self.random_state = random_state
         self.penalty_slope = penalty_slope
+        self.squash = squash
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the network, and rank the codes by its first layer.
@@ -139,7 +144,9 @@ class ECNNClassifier(BinaryClassifier):
 
         schedule = Schedule(self.n_snapshots, self.epochs_per_cycle)
         rng = generator_from(self.random_state)
-        self.snapshots_ = train(x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng, self.penalty_slope)
+        self.snapshots_ = train(
+            x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng, self.penalty_slope, self.squash
+        )
 
         weights = self.weights_
         self.feature_importances_ = sparsity_importance(weights)

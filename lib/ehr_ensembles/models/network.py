@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ HEAD_RATE = 0.003  # the head is all that follows the first layer
 HEAD_DECAY = 0.01
 
 Slope = Callable[[torch.Tensor], torch.Tensor | float]
+Squash = Callable[[torch.Tensor], torch.Tensor]
 
 
 class Snapshot(NamedTuple):
@@ -173,6 +174,25 @@ def set_gradients(
         W.grad.add_(torch.as_tensor(slope(W)), alpha=strength)
 
 
+def set_gradients_through(squash: Squash, weights: list[torch.Tensor], *batch: Any) -> None:
+    """As `set_gradients`, where the first layer is `squash` of the first of `weights`.
+
+    Parameters
+    ----------
+    squash : callable
+        Maps any number to one between 0 and 1.
+    weights : list of torch.Tensor
+        The unbounded first layer, and then `A`, `a`, `B` and `b`.
+    *batch
+        The other arguments of `set_gradients`.
+    """
+    unbounded = weights[0].detach().requires_grad_()
+    squashed = squash(unbounded)
+    W = squashed.detach()
+    set_gradients([W, *weights[1:]], *batch)
+    [weights[0].grad] = torch.autograd.grad(squashed, unbounded, W.grad)
+
+
 def batches(n_rows: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Rows for each step, reshuffled whenever all have been used.
 
@@ -226,6 +246,7 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     slope: Slope = entropy_slope,
+    squash: Squash | None = None,
 ) -> list[Snapshot]:
     """Train a network, keeping the first layer between 0 and 1.
 
@@ -247,6 +268,8 @@ def train(
         The source of random numbers.
     slope : callable, default=entropy_slope
         The penalty's derivative by each weight of the first layer.
+    squash : callable, optional
+        What bounds the first layer, in place of a clamp after each step.
 
     Returns
     -------
@@ -267,11 +290,17 @@ def train(
             for group, full_rate in zip(optimiser.param_groups, full_rates, strict=True):
                 group["lr"] = full_rate * float(schedule.rate(step))
             strength = float(full_strength * schedule.warmth(step))
-            set_gradients(weights, x[rows], targets[rows], strength, slope)
-            optimiser.step()
-            weights[0].clamp_(0, 1)
+            batch = (x[rows], targets[rows], strength, slope)
+            if squash:
+                set_gradients_through(squash, weights, *batch)
+                optimiser.step()
+            else:
+                set_gradients(weights, *batch)
+                optimiser.step()
+                weights[0].clamp_(0, 1)
             if (step + 1) % schedule.cycle_length == 0:
-                copies = [tensor.detach().numpy().copy() for tensor in weights]
+                W = squash(weights[0]) if squash else weights[0]
+                copies = [tensor.detach().numpy().copy() for tensor in (W, *weights[1:])]
                 snapshots.append(Snapshot(*copies))
     finally:
         torch.set_num_threads(threads)

@@ -1,10 +1,18 @@
 """Functions that return one Matplotlib figure each, for `Chapter.figure`. A description begins with the alt text."""
 
 from ehr_ensembles.report.figures.clinical import calibration, panel_sizes, subgroups, usefulness
-from ehr_ensembles.report.figures.detection import critical_differences, gains_over, pool_sizes, trees_and_forests
+from ehr_ensembles.report.figures.detection import (
+    critical_differences,
+    gains_over,
+    lead_along,
+    pool_sizes,
+    trees_and_forests,
+)
 from ehr_ensembles.report.figures.prediction import (
     importance_histogram,
     importances_compared,
+    penalty_path,
+    readings,
     runs,
     schedule,
     snapshot_differences,
@@ -23,9 +31,12 @@ __all__ = [
     "importance_histogram",
     "importances_compared",
     "layers",
+    "lead_along",
     "panel_sizes",
+    "penalty_path",
     "pipeline",
     "pool_sizes",
+    "readings",
     "runs",
     "schedule",
     "snapshot_differences",

@@ -1,5 +1,7 @@
 """Figures of scores over many detection tasks."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -71,6 +73,35 @@ def gains_over(scores: pd.DataFrame, reference: str, test: Test = "wilcoxon", me
     ax.set_yticks(range(gains.shape[1]), gains.columns)
     unit = " (points)" if is_accuracy(metric) else ""
     ax.set(xlabel=f"{heading(metric)} less that of {reference}{unit}", ylim=(gains.shape[1] - 0.5, -0.5))
+    return figure
+
+
+def lead_along(scores: pd.DataFrame, method: str, xlabel: str) -> Figure:
+    """The mean accuracy of two methods at each level of something varied, and beside it the first one's lead.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        What `evaluate` returns for the two methods, at each `level`.
+    method : str
+        The one whose lead is drawn.
+    xlabel : str
+        What the levels are.
+    """
+    tables = {level: by_task(rows, "accuracy") for level, rows in scores.groupby("level", sort=False)}
+    means = pd.DataFrame([table.mean() for table in tables.values()])
+    [rival] = means.columns.drop(method)
+    figure, (left, right) = panels(2, height=3.1, sharex=True)
+    for name, marker in zip(means, "os", strict=True):
+        left.plot(means[name], marker=marker, color=colour(name), label=name)
+    mean, low, high = 100 * np.array([leads(table, method)[rival][:3] for table in tables.values()]).T
+    right.errorbar(means.index, mean, [mean - low, high - mean], fmt="D", color=INK, markersize=5, capsize=3)
+    right.axhline(0, color=INK, linewidth=0.8)
+    left.set_xticks(means.index, [fill(str(level), 9, break_long_words=False) for level in tables])
+    left.set(xlabel=xlabel, ylabel="Accuracy", xlim=(-0.4, len(tables) - 0.6))
+    left.yaxis.set_major_formatter(PercentFormatter(1))
+    left.legend()
+    right.set(xlabel=xlabel, ylabel=f"{method} less {rival} (points)")
     return figure
 
 

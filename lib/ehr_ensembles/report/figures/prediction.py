@@ -1,12 +1,13 @@
 """Figures of a prediction cohort, of ECNN's weights, and of scores over the protocol's runs."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ehr_ensembles.evaluation.intervals import PROTOCOL_OVERLAP, estimate
 from ehr_ensembles.evaluation.metrics import by_fold
@@ -69,6 +70,55 @@ def schedule(rate: np.ndarray, penalty: np.ndarray) -> Figure:
     ax.plot(ends, rate[ends], "o", color=INK, label="snapshot")
     ax.set(xlabel="Training step", ylabel="Share of full value")
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def penalty_path(path: pd.DataFrame) -> Figure:
+    """Four curves against ECNN's penalty: the AUC of its ten, the rows they reach, the codes connected, its own AUC.
+
+    Parameters
+    ----------
+    path : DataFrame
+        One row a `penalty`, with `auc_of_ten`, `reached`, `mean_connected` and `auc_of_network`.
+    """
+    titles = {
+        "auc_of_ten": "AUC of the top ten",
+        "reached": "Rows with any of the ten",
+        "mean_connected": "Codes connected",
+        "auc_of_network": "AUC of the network",
+    }
+    figure, axes = panels(2, height=4.4, n_rows=2, sharex=True)
+    for ax, (column, title) in zip(axes.flat, titles.items(), strict=True):
+        ax.plot(path["penalty"], path[column], "o-", color=BLUE)
+        ax.set(xscale="log", ylabel=title)
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        ax.xaxis.set_minor_formatter("")
+    axes[0, 1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes[0, 1].set_ylim(0, 1)
+    axes[1, 0].set_ylim(bottom=0)
+    for ax in axes[1]:
+        ax.set_xlabel("Penalty")
+    return figure
+
+
+def readings(networks: dict[str, Any]) -> Figure:
+    """For each reading of ECNN, histograms of the codes' importance and of the first layer's weights.
+
+    Parameters
+    ----------
+    networks : dict
+        Names mapped to fitted `ECNNClassifier`.
+    """
+    figure, axes = panels(2, height=0.5 + 1.35 * len(networks), n_rows=len(networks), sharex=True, squeeze=False)
+    for (left, right), (name, network) in zip(axes, networks.items(), strict=True):
+        sides = ((left, network.feature_importances_, "Codes"), (right, network.weights_[-1], "Weights"))
+        for ax, values, unit in sides:
+            ax.hist(values.ravel(), np.linspace(0, 1, 41).tolist(), color=BLUE, log=True)
+            ax.set_ylabel(unit)
+            _plain_log_axis(ax)
+        left.set_title(name, loc="left")
+    axes[-1, 0].set_xlabel("Importance")
+    axes[-1, 1].set_xlabel("First-layer weight")
     return figure
 
 
