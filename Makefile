@@ -38,11 +38,11 @@ students: $(READY)  ## notebooks without solutions
 notebooks: $(READY)  ## rewrite each notebooks/NAME.ipynb from its NAME.py
 	$(BIN)/ehr-ensembles pair
 
-edition: $(READY)  ## run the paper profile and keep its results in book/chapters/
-	$(BIN)/ehr-ensembles edition
+edition: $(READY)  ## run the stale parts of the published edition, and keep them in book/chapters/
+	$(BIN)/ehr-ensembles edition $(ARGS)
 
 check-edition: $(READY)
-	$(BIN)/ehr-ensembles check-edition
+	$(BIN)/ehr-ensembles check-edition $(ARGS)
 
 lock: $(READY)  ## pin what is installed now
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

@@ -31,6 +31,7 @@ parts:
   - caption: Discussion
     chapters:
       - file: discussion
+      - file: coverage
       - file: interpretations
       - file: references
   - caption: Teaching

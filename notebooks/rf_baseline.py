@@ -190,13 +190,23 @@ for place in range(10):
 single = pd.concat(single)
 
 # %% tags=["hide-input"]
-caption = "Each of ECNN's ten alone, by its place in the run's ranking."
-chapter.table(tables.means(single), caption, "single_codes", folded=True)
-alone = metrics.by_fold(single, "auc").mean()
+# Coarse on purpose: an exact score would give a code's counts in each class.
+alone = metrics.by_fold(single, "auc").mean().round(2)
+chapter.table(
+    Table(
+        alone.rename_axis("place").reset_index(name="auc"),
+        labels="place",
+        scores="auc",
+        shown={"place": "{place}", "AUC": "{auc:.2f}"},
+    ),
+    "Each of ECNN's ten alone, by its place in the run's ranking.",
+    "single_codes",
+    folded=True,
+)
 together = metrics.by_fold(scores, "auc").mean()["network, ECNN's ten"]
 chapter.say(
-    f"Alone, the ten have AUCs from {alone.min():.3f} to {alone.max():.3f}; "
-    f"together, {together:.3f}. That is no proof of interactions: a code that few "
+    f"Alone, the ten have AUCs from {alone.min():.2f} to {alone.max():.2f}; "
+    f"together, {together:.2f}. That is no proof of interactions: a code that few "
     "patients have must score near 0.5 alone, and such codes can simply add up."
 )
 

@@ -43,12 +43,16 @@ _MODULE_OF = {module.split(".")[-1]: module for module in _MODULES}
 __all__ = [*_HOME_OF, *_MODULE_OF]
 
 
+def home_of(name: str) -> str:
+    """The module that a public name stands for, or is defined in."""
+    return f"{__name__}.{(_HOME_OF | _MODULE_OF)[name]}"
+
+
 def __getattr__(name: str) -> Any:
-    if name in _MODULE_OF:
-        return import_module(f"{__name__}.{_MODULE_OF[name]}")
-    if name not in _HOME_OF:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+    module = import_module(home_of(name))
+    return module if name in _MODULE_OF else getattr(module, name)
 
 
 def __dir__() -> list[str]:

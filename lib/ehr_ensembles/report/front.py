@@ -1,15 +1,18 @@
 """Text that spans chapters, written from a run's saved results: abstract, scorecard and TRIPOD+AI facts."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
 from ehr_ensembles.evaluation.metrics import by_task
-from ehr_ensembles.report import markup
-from ehr_ensembles.report.claims import AIMS, HENRIKSSON, TSANG, Claim
+from ehr_ensembles.report import markup, scorecard
+from ehr_ensembles.report.claims import AIMS, CLAIMS, HENRIKSSON, TSANG, Claim
+from ehr_ensembles.report.conclusions import UNDECIDED, by_claim, conclusion, read_claims, where
 
-NOT_RUN = "not run"
+PARTS = {"Henriksson et al. (2016)": HENRIKSSON, "Tsang et al. (2020)": TSANG, "Our own aims": AIMS}
+SWEEP = "results/sweep/claims.csv"
 
 
 class Run:
@@ -18,7 +21,8 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.results = folder / "results"
         self.record = json.loads((folder / "run.json").read_text("utf-8"))
-        claims = [pd.read_csv(path) for path in sorted(self.results.glob("*/claims.csv"))]
+        claims = [pd.read_csv(path) for path in sorted(self.results.glob("*/claims.csv")) if path != folder / SWEEP]
+        self.swept = dict(by_claim(read_claims(folder / SWEEP))) if (folder / SWEEP).exists() else {}
         # A claim is judged on its first metric.
         self.findings = {row.claim: row for table in claims for row in table.drop_duplicates("claim").itertuples()}
 
@@ -45,10 +49,9 @@ class Run:
 def front_matter(folder: Path) -> dict[str, str]:
     """Markdown for the book's pages to include, by name."""
     run = Run(folder)
-    parts = {"Henriksson et al. (2016)": HENRIKSSON, "Tsang et al. (2020)": TSANG, "Our own aims": AIMS}
     return {
         "findings": "\n\n".join(_findings(run)) + "\n",
-        "scorecard": "\n\n".join(_scorecard(run, title, claims) for title, claims in parts.items()) + "\n",
+        "scorecard": _scorecard(run) + "\n",
         "discussion-forests": " ".join(_about_forests(run)) + "\n",
         "discussion-ecnn": " ".join(_about_ecnn(run)) + "\n",
         "provenance": _provenance(run) + "\n",
@@ -70,7 +73,9 @@ def _tally(run: Run, claims: dict[str, Claim], noun: str) -> str:
 
 def _findings(run: Run) -> list[str]:
     paragraphs = []
-    if HENRIKSSON.keys() & run.findings.keys():
+    if run.swept.keys() >= HENRIKSSON.keys():
+        paragraphs.append(f"**Forests.** {_conclusions(run, HENRIKSSON)}")
+    elif HENRIKSSON.keys() & run.findings.keys():
         text = f"**Forests**, on {run.source([claim.chapter for claim in HENRIKSSON.values()])}. "
         if run.ran("strategy_comparison"):
             means = {
@@ -82,7 +87,9 @@ def _findings(run: Run) -> list[str]:
                 "{RDR-FS}, and a forest on plain counts {counts}. "
             ).format_map(means)
         paragraphs.append(text + _tally(run, HENRIKSSON, "claim"))
-    if TSANG.keys() & run.findings.keys():
+    if run.swept.keys() >= TSANG.keys():
+        paragraphs.append(f"**ECNN.** {_conclusions(run, TSANG)}")
+    elif TSANG.keys() & run.findings.keys():
         text = f"**ECNN**, on {run.source([claim.chapter for claim in TSANG.values()])}. "
         if run.ran("ecnn_features"):
             ecnn = run.mean("ecnn_features", "ECNN", "accuracy")
@@ -109,58 +116,81 @@ def _findings(run: Run) -> list[str]:
 
 
 def _about_forests(run: Run) -> list[str]:
-    sentences = []
-    if found := run.findings.get("beats_counts"):
-        lead = markup.difference(found.difference, found.low, found.high, found.metric)
-        sentences.append(f"In this run, RDR-ALL's accuracy less that of counts is {lead}; in the paper it is +5.0.")
-    if (masking := run.table("better_forests", "masking")) is not None:
-        means = {notes: by_task(scores, "accuracy").mean() for notes, scores in masking.groupby("notes")}
-        changes = [
-            f"{name} from {means['as written'][name]:.1%} to {means['masked'][name]:.1%}"
-            for name in ("counts", "RDR-ALL", "mixed forest")
-        ]
-        sentences.append(f"Masking the target's own words takes {markup.listing(changes)}.")
-    if (second := run.table("better_forests", "second_source")) is not None:
-        accuracy = by_task(second, "accuracy").mean()
-        sentences.append(
-            f"On the second source, RDR-ALL reaches {accuracy['RDR-ALL']:.1%} and counts {accuracy['counts']:.1%}."
-        )
+    sentences = _where(run, ["beats_counts"])
+    changes = {
+        "corpus": "Growing the corpus from a sixty-fourth to all of it",
+        "labels": "Going from the fewest labels to all",
+        "masking": "Taking away the target's words and the ten most telling events",
+    }
+    for name, change in changes.items():
+        if (scores := run.table("when_embeddings_win", name)) is not None:
+            means = [by_task(rows, "accuracy").mean() for _, rows in scores.groupby("level", sort=False)]
+            first, last = (markup.points(mean["RDR-ALL"] - mean["counts"]) for mean in (means[0], means[-1]))
+            sentences.append(f"{change} takes RDR-ALL's lead from {first} to {last} points.")
+    if run.ran("when_embeddings_win"):
+        sentences.append(f"Those experiments are on {run.source(['when_embeddings_win'])}.")
     return sentences
 
 
 def _about_ecnn(run: Run) -> list[str]:
-    sentences = []
+    sentences = _where(run, ["beats_forest_ten", "ten_suffice"])
+    if (path := run.table("ecnn_features", "path")) is not None:
+        sentences.append(
+            f"On {run.source(['ecnn_features'])}, the AUC of ECNN's ten lies between {path['auc_of_ten'].min():.3f} "
+            f"and {path['auc_of_ten'].max():.3f}, depending on the penalty."
+        )
     ecnn = run.table("ecnn_features", "ecnn_ten")
     forest = run.table("rf_baseline", "forest_ten")
     if ecnn is not None and forest is not None and len(ecnn) and len(forest):
-        rare = ecnn["n_patients"].quantile(0.5, interpolation="higher")
-        common = forest["n_patients"].quantile(0.5, interpolation="higher")
         sentences.append(
-            f"In this run, the median code among ECNN's top ten is found in about {rare:,} patients of the cohort, "
-            f"and among the forest's in about {common:,}."
-        )
-    if run.ran("ecnn_features"):
-        top = run.mean("ecnn_features", "network, ECNN's ten", "accuracy")
-        kept = run.mean("ecnn_features", "network, ECNN elimination", "accuracy")
-        sentences.append(
-            f"ECNN's top ten give an accuracy of {top}, and the ten that survive backward elimination {kept}."
+            f"The median code among ECNN's top ten is found in about {ecnn['n_patients'].median():,.0f} patients of "
+            f"the cohort, and among the forest's in about {forest['n_patients'].median():,.0f}."
         )
     return sentences
 
 
-def _scorecard(run: Run, title: str, claims: dict[str, Claim]) -> str:
-    rows = [
-        f"| {title} | {'Aim' if claims is AIMS else 'Paper'} | Here (95% interval) | Verdict |",
-        "| --- " * 4 + "|",
-    ]
+def _where(run: Run, keys: list[str]) -> list[str]:
+    """For each of these claims, in which conditions it holds or, without a sweep, its effect in this run."""
+    sentences = []
+    for key in keys:
+        claim = f"“{CLAIMS[key].statement}”"
+        if key in run.swept:
+            sentences.append(f"{claim} {where(run.swept[key])}.")
+        elif found := run.findings.get(key):
+            lead = markup.difference(found.difference, found.low, found.high, found.metric)
+            sentences.append(f"For {claim}, this run finds {lead}, and the paper {CLAIMS[key].printed}.")
+    return sentences
+
+
+def _conclusions(run: Run, claims: dict[str, Claim]) -> str:
+    """The claims that have each conclusion."""
+    grouped = defaultdict(list)
     for key, claim in claims.items():
-        found = run.findings.get(key)
-        ours = markup.difference(found.difference, found.low, found.high, found.metric) if found else "–"
-        printed = claim.printed.replace(", ", "<br>")
-        ours = ours.replace(" (", "<br>(")
-        verdict = markup.badge(found.verdict) if found else NOT_RUN
-        rows.append(f"| [{claim.statement}](chapters/{claim.chapter}.ipynb) | {printed} | {ours} | {verdict} |")
-    return "```{table}\n:class: scorecard\n\n" + "\n".join(rows) + "\n```"
+        grouped[conclusion(run.swept[key])].append(claim.statement)
+    in_order = sorted(grouped, key=lambda text: ("throughout" not in text, text == UNDECIDED))
+    return " ".join(f"*{text[0].upper()}{text[1:]}:* {'; '.join(grouped[text])}." for text in in_order)
+
+
+def _scorecard(run: Run) -> str:
+    blocks = []
+    for title, claims in PARTS.items():
+        if run.swept.keys() >= claims.keys():
+            blocks.append(scorecard.of_conditions(title, claims, run.swept))
+        else:
+            blocks.append(scorecard.of_one_run(title, claims, run.findings))
+    if run.swept:
+        how = (
+            "The papers' claims were judged with three seeds in each condition. A cell gives their verdict and their "
+            "median effect, in points of accuracy, with its 95% interval. The [protocol](protocol.md) has the rule for "
+            "a conclusion. Our own aims rest on one seed."
+        )
+    else:
+        how = (
+            "Each row is a difference: in points of accuracy, unless it names another measure. A verdict belongs to "
+            "*these data and this seed*. A [sweep](manual/running.md#sweeps) shows whether it survives others, and the "
+            "[protocol](protocol.md#from-scores-to-a-verdict) says how it is reached."
+        )
+    return "\n\n".join([how, *blocks])
 
 
 def _provenance(run: Run) -> str:

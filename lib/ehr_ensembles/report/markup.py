@@ -49,11 +49,16 @@ def score(value: float, metric: str) -> str:
     return _minus(f"{value:.1%}" if is_accuracy(metric) else f"{value:.3f}")
 
 
+def points(value: float) -> str:
+    """A difference of accuracies in percentage points, with its sign."""
+    return _minus(f"{100 * value:+.1f}")
+
+
 def difference(value: float, low: float, high: float, metric: str) -> str:
     """A difference with its interval: accuracy in percentage points, AUC as it is."""
 
     def signed(number: float) -> str:
-        return _minus(f"{100 * number:+.1f}" if is_accuracy(metric) else f"{number:+.3f}")
+        return points(number) if is_accuracy(metric) else _minus(f"{number:+.3f}")
 
     unit = "points" if is_accuracy(metric) else "AUC" if "auc" in metric else lower_heading(metric)
     interval = "" if pd.isna(low) else f" ({signed(low)} to {signed(high)})"

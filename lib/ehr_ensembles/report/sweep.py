@@ -1,19 +1,20 @@
 """A sweep's `claims.csv` as a figure, as tables, and as a page of both."""
 
 import base64
-from collections.abc import Iterator, Sequence
-from io import BytesIO
-from pathlib import Path
+from collections.abc import Sequence
 from textwrap import fill
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ehr_ensembles.evaluation.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, MET, MISSED
 from ehr_ensembles.report import markup, theme
 from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL
+from ehr_ensembles.report.conclusions import Condition, by_claim, conclusion
 
-NUMBERS = ["difference", "low", "high", "pvalue"]
 MARKS = {
     HOLDS: (theme.BLUE, "o"),
     MET: (theme.BLUE, "o"),
@@ -22,7 +23,9 @@ MARKS = {
     INCONCLUSIVE: (theme.GREY, "s"),
 }
 WIDTH = 5.0  # narrower than a chapter's figure, so that a phone can show its labels
-CAPTION = "Each claim's effect in every condition, with its 95% interval and its verdict."
+LEGEND = 0.4  # inches
+LABEL = 26  # letters in a line
+CAPTION = "Each claim's effect in every condition, a line a seed, with its 95% interval and its verdict."
 PAGE = """<!doctype html>
 <html lang="en">
 <head>
@@ -47,67 +50,53 @@ The settings: <a href="../run.json">run.json</a>.</p>
 """
 
 
-def read_claims(path: Path | BytesIO) -> pd.DataFrame:
-    """A chapter's or a sweep's `claims.csv`. All but its numbers stay text, as `0117` and `NA` must."""
-    table = pd.read_csv(path, dtype=str, keep_default_na=False)
-    return table.assign(**{name: pd.to_numeric(table[name]) for name in NUMBERS})
-
-
-def _by_claim(claims: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
-    """Each claim, its findings, and the columns that name their conditions. A claim is judged on its first metric."""
-    names = claims.columns[: claims.columns.get_loc("claim")]
-    judged = claims.drop_duplicates([*names, "claim"])
-    for key in CLAIMS:
-        findings = judged[judged["claim"] == key]
-        if len(findings):
-            telling = [name for name in names if name == "data" or findings[name].nunique() > 1]
-            yield key, findings, findings[telling]
-
-
-def draw_claims(claims: pd.DataFrame) -> Figure:
-    """A panel for each claim, and in it a line for each condition. Draw it within `theme.style()`."""
-    groups = list(_by_claim(claims))
-    labels = {key: [_short(condition) for _, condition in conditions.iterrows()] for key, _, conditions in groups}
-    heights = [_inches(texts) for texts in labels.values()]
-    figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
-    panels = figure.subfigures(len(groups), squeeze=False, height_ratios=heights)
-    for panel, (key, findings, _) in zip(panels.flat, groups, strict=True):
-        panel.suptitle(fill(CLAIMS[key].statement, 58), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
-        axes = panel.subplots()
-        in_points = markup.is_accuracy(findings["metric"].iloc[0])
-        factor = 100 if in_points else 1
-        for line, found in enumerate(findings.itertuples()):
-            colour, marker = MARKS[found.verdict]
-            axes.plot([factor * found.low, factor * found.high], [line, line], color=colour)
-            axes.plot(factor * found.difference, line, color=colour, marker=marker)
-        axes.axvline(0, color=theme.INK, linewidth=0.8)
-        axes.set_yticks(range(len(findings)), labels[key])
-        axes.set_ylim(len(findings) - 0.5, -0.5)
-        axes.set_xlabel("Difference in accuracy (points)" if in_points else "Difference in AUC")
-        axes.locator_params(axis="x", nbins=4)
-        verdicts = axes.secondary_yaxis("right")
-        verdicts.set_yticks(range(len(findings)), findings["verdict"])
-        verdicts.tick_params(length=0)
+def draw_claims(claims: pd.DataFrame, n_columns: int = 1) -> Figure:
+    """A panel for each claim, and in it a line for each condition and seed. Draw it within `theme.style()`."""
+    swept = list(by_claim(claims))
+    rows = [swept[first : first + n_columns] for first in range(0, len(swept), n_columns)]
+    heights = [max(_inches(conditions) for _, conditions in row) for row in rows]
+    figure = Figure(figsize=(WIDTH * n_columns**0.8, sum(heights) + LEGEND), layout="constrained")
+    above, below = figure.subfigures(2, height_ratios=[LEGEND, sum(heights)], squeeze=False).flat
+    panels = below.subfigures(len(rows), n_columns, squeeze=False, height_ratios=heights, wspace=0.04)
+    for panel, (key, conditions) in zip(panels.flat, swept, strict=False):
+        panel.suptitle(fill(CLAIMS[key].statement, 48), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
+        _draw_claim(panel.subplots(), conditions)
+    given = [verdict for verdict in MARKS if (claims["verdict"] == verdict).any()]
+    marks = [Line2D([], [], color=MARKS[verdict][0], marker=MARKS[verdict][1]) for verdict in given]
+    above.legend(marks, given, loc="center", ncols=3, frameon=False)
     return figure
 
 
-def _short(condition: pd.Series) -> str:
-    """A condition for an axis, with names only where a value does not speak for itself."""
-    parts = [value if name in ("data", "params") else f"{name} {value}" for name, value in condition.items()]
-    return fill(", ".join(parts), 26)
+def _draw_claim(axes: Axes, conditions: list[Condition]) -> None:
+    metric = conditions[0].findings["metric"].iloc[0]
+    factor = 100 if markup.is_accuracy(metric) else 1
+    for line, condition in enumerate(conditions):
+        places = line + np.linspace(-0.5, 0.5, len(condition.findings) + 2)[1:-1]
+        for place, found in zip(places, condition.findings.itertuples(), strict=True):
+            colour, marker = MARKS[found.verdict]
+            axes.plot([factor * found.low, factor * found.high], [place, place], color=colour, linewidth=1.2)
+            axes.plot(factor * found.difference, place, color=colour, marker=marker, markersize=4.5)
+    axes.axvline(0, color=theme.INK, linewidth=0.8)
+    axes.set_yticks(range(len(conditions)), [fill(condition.label, LABEL) for condition in conditions])
+    axes.set_ylim(len(conditions) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+    axes.set_xlabel("Difference (points)" if factor == 100 else f"Difference in {markup.lower_heading(metric)}")
+    axes.locator_params(axis="x", nbins=5)
 
 
-def _inches(labels: list[str]) -> float:
-    """The height of a panel: its title and axis, and for each condition room for the longest label."""
-    lines = max(len(label.splitlines()) for label in labels)
-    return 0.95 + len(labels) * (0.08 + 0.17 * lines)
+def _inches(conditions: list[Condition]) -> float:
+    """The height of a panel: its title and axis, and for each condition room for its label and its seeds."""
+    lines = max(len(fill(condition.label, LABEL).splitlines()) for condition in conditions)
+    seeds = max(len(condition.findings) for condition in conditions)
+    return 0.9 + len(conditions) * max(0.08 + 0.17 * lines, 0.085 * seeds)
 
 
 def claim_tables(claims: pd.DataFrame) -> str:
-    """HTML: a table for each claim, with a row for each condition."""
+    """HTML: for each claim its conclusion, and a table with a row for each condition and seed."""
     tables = []
-    for key, findings, conditions in _by_claim(claims):
-        cells = conditions.rename(columns=markup.heading)
+    for key, conditions in by_claim(claims):
+        findings = pd.concat(condition.findings for condition in conditions)
+        cells = findings[[*conditions[0].values, "seed"]].rename(columns=markup.heading)
         cells["Effect (95% interval)"] = [
             markup.difference(found.difference, found.low, found.high, found.metric) for found in findings.itertuples()
         ]
@@ -115,8 +104,8 @@ def claim_tables(claims: pd.DataFrame) -> str:
             cells["Against"] = findings["rival"]
         cells["Verdict"] = findings["verdict"]
         claim = CLAIMS[key]
-        caption = f"{claim.statement}. {'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."
-        tables.append(markup.html_table(cells, caption))
+        tables.append(f"<h3>{markup.escape(f'{claim.statement}: {conclusion(conditions)}')}</h3>")
+        tables.append(markup.html_table(cells, f"{'Our aim' if key in AIMS else 'The paper'}: {claim.printed}."))
     return "\n".join(tables)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ehr_ensembles.errors import BuildError, DataError
 from ehr_ensembles.settings import PROFILES, Parameters, resolve
-from ehr_ensembles.settings.run import BUILT_IN_SOURCES
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, ON_OPEN_DATA
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--jobs", metavar="N", help="local processes (default: one per core)")
         sub.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
     made["build"].add_argument("--out", type=Path, metavar="DIR", help="where to write (default: _build/PROFILE)")
-    for name, folder in (("sweep", "sweep"), ("read", "edition"), ("students", "students"), ("edition", "paper")):
+    for name, folder in (("sweep", "sweep"), ("read", "edition"), ("students", "students")):
         made[name].add_argument(
             "--out",
             type=Path,
@@ -63,6 +63,11 @@ def _parser() -> argparse.ArgumentParser:
             default=Path("_build", folder),
             help="where to write (default: %(default)s)",
         )
+    for sub in (made["edition"], made["check-edition"]):
+        sub.add_argument("--profile", choices=ON_OPEN_DATA, default="paper", help="default: %(default)s")
+    made["edition"].add_argument(
+        "--only", action="append", default=[], metavar="PART", help="a notebook, part1 to part3, or sweep"
+    )
     return parser
 
 
@@ -127,19 +132,19 @@ def _students(options: argparse.Namespace) -> None:
 
 
 def _edition(options: argparse.Namespace) -> None:
-    """Run the paper profile and make it the published edition (for maintainers)."""
+    """Run the stale parts of the published edition again (for maintainers)."""
     from ehr_ensembles.runner.edition import refresh
 
-    refresh(options.out)
+    refresh(options.profile, options.only)
 
 
 def _check_edition(options: argparse.Namespace) -> int:
-    """Say whether the published edition is older than the code (for maintainers)."""
-    from ehr_ensembles.runner.edition import is_current
+    """Name the parts of the published edition that other code or settings made (for maintainers)."""
+    from ehr_ensembles.runner.edition import stale
 
-    current = is_current()
-    print("The edition is up to date." if current else "The edition is older than the code: run `make edition`.")
-    return 0 if current else 1
+    parts = stale(options.profile)
+    print("\n  ".join(["Stale, for `make edition` to run:", *parts]) if parts else "The edition is up to date.")
+    return 1 if parts else 0
 
 
 def _pair(options: argparse.Namespace) -> None:

@@ -1,41 +1,39 @@
-"""The published edition: the executed notebooks and results of the paper profile, kept with the sources."""
+"""The published edition: executed notebooks and the protocol's verdicts, kept with the sources.
 
+It is made in parts, one for each chapter and for each of the protocol's conditions and seeds. Each has a fingerprint
+of the code that made it.
+"""
+
+import ast
 import json
 import shutil
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
+import pandas as pd
+
+import ehr_ensembles
 from ehr_ensembles.errors import DataError
-from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS
+from ehr_ensembles.report.claims import CLAIMS
+from ehr_ensembles.report.conclusions import NOT_GIVEN, read_claims
+from ehr_ensembles.report.front import SWEEP
+from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, choose, script
 from ehr_ensembles.runner.copying import copy_writable
-from ehr_ensembles.runner.publish import MANIFEST, check_destination, publish
-from ehr_ensembles.runner.render import read_notebooks, render, write_headline
+from ehr_ensembles.runner.protocol import TRIALS, VARIED, Trial
+from ehr_ensembles.runner.publish import check_destination, publish
+from ehr_ensembles.runner.render import HEADLINE, render
 from ehr_ensembles.runner.staging import staging, writing_in
 from ehr_ensembles.settings import resolve
 
-
-def refresh(out: Path) -> None:
-    """Run the paper profile, on open data and with no other setting, and keep its results."""
-    from ehr_ensembles.runner.build import build  # here, so that `read` needs only the packages that render
-
-    build(resolve(profile="paper"), list(NOTEBOOKS), out)
-    with staging() as scratch:
-        # Only what this build wrote: the folder may also hold files of the user's.
-        for name in json.loads((out / MANIFEST).read_text("utf-8")):
-            if not name.startswith("html/"):
-                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(out / name, scratch / name)
-        write_headline(read_notebooks(scratch), scratch)  # for the README
-        # The old edition goes only when the new one is whole on the same disk.
-        with writing_in(EDITION.parent), TemporaryDirectory(dir=EDITION.parent) as beside:
-            copy = shutil.copytree(scratch, Path(beside, "edition"), copy_function=shutil.copyfile)
-            shutil.rmtree(EDITION, ignore_errors=True)
-            copy.rename(EDITION)
+# What executes or draws is imported where it is used, so that `read` needs only the packages that render.
 
 
 def read(out: Path) -> None:
     """Render the edition without executing anything."""
-    _require_edition()
+    if not (EDITION / "run.json").exists():
+        raise DataError("This copy has no published edition: run `make edition`.")
     check_destination(out, ["html/index.html"])
     with staging() as scratch:
         copy_writable(EDITION, scratch / "out")
@@ -43,14 +41,100 @@ def read(out: Path) -> None:
         publish(scratch / "out", out)
 
 
-def is_current() -> bool:
-    """Whether the notebooks and the library are the ones that made the edition."""
-    from ehr_ensembles.runner.record import code_fingerprint  # here, as in `refresh`
+def fingerprint(notebooks: Sequence[str]) -> str:
+    """A digest of some notebooks, and of the modules of the library that their imports lead to."""
+    from ehr_ensembles.compute.digests import digest
+    from ehr_ensembles.compute.sources import files_of, sources_digest
 
-    _require_edition()
-    return json.loads((EDITION / "run.json").read_text("utf-8"))["code"] == code_fingerprint()
+    texts = [script(name).read_text("utf-8") for name in notebooks]
+    imports = [node for text in texts for node in ast.walk(ast.parse(text)) if isinstance(node, ast.ImportFrom)]
+    names = {alias.name for node in imports if node.module == "ehr_ensembles" for alias in node.names}
+    modules = [*map(ehr_ensembles.home_of, names), "ehr_ensembles.data.open"]  # the last is imported by name
+    return digest((texts, sources_digest(files_of(modules))))
 
 
-def _require_edition() -> None:
-    if not (EDITION / "run.json").exists():
-        raise DataError("This copy has no published edition: run `make edition`.")
+def stale(profile: str) -> dict[str, dict[str, str]]:
+    """The parts that other code or another profile made, each with what `run.json` would now say of it."""
+    wanted = {name: {"code": fingerprint([name]), "profile": profile} for name in NOTEBOOKS}
+    wanted |= {
+        trial.name: {"code": fingerprint(trial.notebooks), "profile": trial.profile(profile)} for trial in TRIALS
+    }
+    made = _record().get("parts", {})
+    return {name: mark for name, mark in wanted.items() if not mark.items() <= made.get(name, {}).items()}
+
+
+def refresh(profile: str, only: Sequence[str]) -> None:
+    """Run the stale parts, on open data and with no other setting, and keep each as it finishes."""
+    chapters = choose([name for name in only if name != "sweep"]) if list(only) != ["sweep"] else []
+    trials = {trial.name: trial for trial in TRIALS if "sweep" in only or not only}
+    waiting = {name: mark for name, mark in stale(profile).items() if name in chapters or name in trials}
+    for number, (name, mark) in enumerate(waiting.items(), 1):
+        print(f"[{number}/{len(waiting)}] {name}", file=sys.stderr, flush=True)
+        if name in trials:
+            _judge(trials[name], mark)
+        else:
+            _execute(name, mark)
+
+
+def _execute(name: str, mark: dict[str, str]) -> None:
+    from ehr_ensembles.runner.record import run_record
+    from ehr_ensembles.runner.reuse import Executions, fingerprints_of, write_files
+    from ehr_ensembles.runner.studies import check_studies
+
+    parameters = resolve(profile=mark["profile"])
+    executions = Executions(parameters, [name])
+    executed = executions.stored().get(name)
+    if executed is None:
+        executed = executions.execute(name, {found.name: found.seen for found in check_studies(parameters, [name])})
+    with writing_in(EDITION.parent):
+        shutil.rmtree(EDITION / "results" / name, ignore_errors=True)
+        write_files(executed.files, EDITION)
+    old = _record()
+    data = old.get("data_fingerprint", {}) | fingerprints_of({name: executed})
+    record = run_record(parameters, data, old.get("timings", {}) | {name: executed.seconds}, reused=[])
+    _note(record | {"parts": old.get("parts", {})}, name, mark)
+
+
+def _judge(trial: Trial, mark: dict[str, str]) -> None:
+    from ehr_ensembles.runner.grid import Grid
+    from ehr_ensembles.runner.sweep import sweep
+
+    grid = Grid([(name, f"[{value}]") for name, value in trial.values.items()], {"profile": mark["profile"]})
+    with staging() as scratch:
+        sweep(grid, trial.notebooks, scratch / "out")
+        keep_verdicts(read_claims(scratch / "out" / SWEEP))
+        [made] = json.loads((scratch / "out" / "run.json").read_text("utf-8"))["conditions"]
+    _note(_record(), trial.name, mark | {name: made[name] for name in ("data_fingerprint", "timings")})
+
+
+def keep_verdicts(new: pd.DataFrame) -> None:
+    """Put a sweep's rows in the place of the edition's for the same conditions, and draw them all."""
+    from ehr_ensembles.report import theme
+    from ehr_ensembles.report.disclosure import write_csv
+    from ehr_ensembles.report.sweep import draw_claims
+
+    new = new.reindex(columns=[*VARIED, *new.columns[new.columns.get_loc("claim") :]], fill_value=NOT_GIVEN)
+    old = [read_claims(EDITION / SWEEP)] if (EDITION / SWEEP).exists() else []
+    claims = pd.concat([*old, new]).drop_duplicates([*VARIED, "claim", "metric"], keep="last")
+    order = [
+        (*(trial.values.get(name, NOT_GIVEN) for name in VARIED), key)
+        for trial in TRIALS
+        for key, claim in CLAIMS.items()
+        if claim.chapter in trial.notebooks
+    ]
+    claims = pd.DataFrame(order, columns=[*VARIED, "claim"]).merge(claims)
+    with writing_in(EDITION.parent), theme.style():
+        write_csv(claims, EDITION / SWEEP)
+        (EDITION / HEADLINE).write_bytes(theme.as_png(draw_claims(claims, n_columns=2)))
+
+
+def _record() -> dict[str, Any]:
+    path = EDITION / "run.json"
+    return json.loads(path.read_text("utf-8")) if path.exists() else {}
+
+
+def _note(record: dict[str, Any], name: str, mark: dict[str, Any]) -> None:
+    """Last of all, so that a part that was cut short stays stale."""
+    record["parts"] = record.get("parts", {}) | {name: mark}
+    with writing_in(EDITION.parent):
+        (EDITION / "run.json").write_text(json.dumps(record, indent=2) + "\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ehr_ensembles.errors import DataError, did_you_mean
+from ehr_ensembles.report.conclusions import NOT_GIVEN
 from ehr_ensembles.runner.record import SOURCES, built_in_name
 from ehr_ensembles.settings import Parameters, resolve
 from ehr_ensembles.settings.parameters import PRIVATE
@@ -73,7 +74,7 @@ class Grid:
 
     def _label(self, name: str, value: Any) -> str:
         if value is None:
-            return "not given"
+            return NOT_GIVEN
         if name in SOURCES:
             if built_in := built_in_name(value):
                 return built_in

@@ -12,13 +12,15 @@ import nbformat
 import yaml
 
 from ehr_ensembles.errors import BuildError
-from ehr_ensembles.report.front import front_matter
+from ehr_ensembles.report.front import SWEEP, front_matter
+from ehr_ensembles.report.markup import paragraph
 from ehr_ensembles.report.reference import parameter_reference
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
 from ehr_ensembles.runner.copying import copy_writable
 from ehr_ensembles.runner.staging import check_room
 
 CHAPTER_LINK = re.compile(r"\[([^\]]+)\]\((?:[./]|chapters/)*(\w+)\.ipynb\)")
+HEADLINE = "headline.png"
 FRONT_FIGURES = ("better_forests", "strategy_comparison", "rf_baseline")
 FOLDS = {"solution": ("hide-cell", "the solution"), "parameters": ("hide-input", "the parameters")}
 
@@ -43,7 +45,7 @@ def render(run: Path, scratch: Path, html: Path) -> None:
     (book / "generated").mkdir()
     generated = front_matter(run) | {
         "parameters": parameter_reference(),
-        "figure": write_headline(notebooks, book / "generated"),
+        "figure": _front_figure(run, notebooks, book / "generated"),
     }
     for name, text in generated.items():
         (book / "generated" / f"{name}.md").write_text(text, "utf-8")
@@ -95,13 +97,18 @@ def read_notebooks(run: Path) -> dict[str, nbformat.NotebookNode]:
     return {path.stem: nbformat.read(path, 4) for path in sorted((run / "notebooks").glob("*.ipynb"))}
 
 
-def write_headline(notebooks: dict[str, nbformat.NotebookNode], folder: Path) -> str:
-    """Save the figure tagged `headline` of the first such chapter that was run; return its Markdown."""
+def _front_figure(run: Path, notebooks: dict[str, nbformat.NotebookNode], folder: Path) -> str:
+    """Save the sweep's figure, or else the one tagged `headline` in the first such chapter; return its Markdown."""
+    if (run / SWEEP).exists():
+        shutil.copyfile(run / HEADLINE, folder / HEADLINE)
+        caption = "Each claim's effect in every condition, a line a seed, with its 95% interval."
+        image = f"![{caption} The tables below give the numbers.](/generated/{HEADLINE})"
+        return f"{image}\n\n{paragraph(caption, 'result-caption')}\n"
     for name in FRONT_FIGURES:
         for cell in notebooks[name].cells if name in notebooks else []:
             if "headline" in cell.metadata.get("tags", []):
                 image, caption = cell.outputs[-2:]
-                (folder / "headline.png").write_bytes(base64.b64decode(image.data["image/png"]))
+                (folder / HEADLINE).write_bytes(base64.b64decode(image.data["image/png"]))
                 alt = image.metadata["image/png"]["alt"]
-                return f"![{alt}](/generated/headline.png)\n\n{caption.data['text/html']}\n"
+                return f"![{alt}](/generated/{HEADLINE})\n\n{caption.data['text/html']}\n"
     return ""

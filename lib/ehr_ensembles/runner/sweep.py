@@ -14,8 +14,10 @@ import pandas as pd
 from ehr_ensembles.errors import BuildError, DataError
 from ehr_ensembles.report import markup
 from ehr_ensembles.report.claims import CLAIMS
+from ehr_ensembles.report.conclusions import NUMBERS, read_claims
 from ehr_ensembles.report.disclosure import Table, protect, write_csv
-from ehr_ensembles.report.sweep import NUMBERS, page, read_claims
+from ehr_ensembles.report.front import SWEEP
+from ehr_ensembles.report.sweep import page
 from ehr_ensembles.report.sweep_disclosure import roster, small_difference
 from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
 from ehr_ensembles.runner.grid import Condition, Grid
@@ -26,7 +28,6 @@ from ehr_ensembles.runner.staging import FullDisk, staging
 from ehr_ensembles.runner.studies import Seen, check_studies
 from ehr_ensembles.settings import Parameters
 
-CLAIMS_FILE = "results/sweep/claims.csv"
 PAGE_FILE = "html/index.html"
 
 
@@ -54,7 +55,7 @@ class Outcome:
 def sweep(grid: Grid, notebooks: Sequence[str], out: Path) -> bool:
     """Publish the conditions that finish, and return whether all did. If none does, `out` stays as it was."""
     notebooks = _with_claims(notebooks)
-    check_destination(out, ["run.json", PAGE_FILE, CLAIMS_FILE])
+    check_destination(out, ["run.json", PAGE_FILE, SWEEP])
     outcomes = [Outcome(condition, grid.title(condition)) for condition in grid.conditions]
     admitted: list[tuple[Outcome, Admitted]] = []
     for outcome in outcomes:
@@ -78,7 +79,7 @@ def sweep(grid: Grid, notebooks: Sequence[str], out: Path) -> bool:
     claims = _claims(grid, finished)
     style = "".join(path.read_text("utf-8") for path in sorted((ROOT / "book" / "_static").glob("*.css")))
     with staging() as scratch:
-        write_csv(claims, scratch / CLAIMS_FILE)
+        write_csv(claims, scratch / SWEEP)
         (scratch / PAGE_FILE).parent.mkdir()
         (scratch / PAGE_FILE).write_text(page(claims, _provenance(finished), missing, style), "utf-8")
         (scratch / "run.json").write_text(json.dumps(_record(grid, outcomes, finished), indent=2) + "\n")

@@ -1,0 +1,108 @@
+"""From a claim's verdicts in many conditions and seeds to one conclusion, by the rule of the book's protocol."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from ehr_ensembles.evaluation.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, MET, MISSED
+from ehr_ensembles.report import markup
+from ehr_ensembles.report.claims import CLAIMS
+
+NUMBERS = ["difference", "low", "high", "pvalue"]
+NOT_GIVEN = "not given"
+THROUGHOUT = {
+    HOLDS: "holds throughout",
+    CONTRADICTED: "fails throughout",
+    MET: "met throughout",
+    MISSED: "missed throughout",
+}
+OPPOSITE = {HOLDS: CONTRADICTED, CONTRADICTED: HOLDS, MET: MISSED, MISSED: MET}
+DEPENDS = "depends on"
+UNDECIDED = "undecided"
+FACTORS = {"data": "the source", "seed": "the seed", "mask_targets": "masking", "min_age": "age", "params": "the file"}
+SOURCES = {"vaers": "VAERS", "eicu": "eICU", "nhamcs": "NHAMCS", "meps": "MEPS"}
+
+
+class Condition(NamedTuple):
+    """A claim in one condition: each seed's finding, their common verdict, and their median effect and interval."""
+
+    values: dict[str, str]
+    findings: pd.DataFrame
+    verdict: str
+    difference: float
+    low: float
+    high: float
+
+    @property
+    def label(self) -> str:
+        """Its values, with names only where they do not speak for themselves."""
+        parts = []
+        for name, value in sorted(self.values.items(), key=lambda item: item[0] != "data"):
+            if name in ("data", "params"):
+                parts.append(SOURCES.get(value, value))
+            elif name == "mask_targets":
+                parts += ["masked"] if value == "true" else []
+            elif value != NOT_GIVEN:
+                parts.append(f"{value} and over" if name == "min_age" else f"{name} {value}")
+        return ", ".join(parts)
+
+
+def read_claims(path: Path | BytesIO) -> pd.DataFrame:
+    """A chapter's or a sweep's `claims.csv`. All but its numbers stay text, as `0117` and `NA` must."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    return table.assign(**{name: pd.to_numeric(table[name]) for name in NUMBERS})
+
+
+def by_claim(claims: pd.DataFrame) -> Iterator[tuple[str, list[Condition]]]:
+    """Each claim of a sweep, with its conditions. A claim is judged on its first metric."""
+    names = list(claims.columns[: claims.columns.get_loc("claim")])
+    judged = claims.drop_duplicates([*names, "claim"])
+    for key in CLAIMS:
+        findings = judged[judged["claim"] == key]
+        telling = [name for name in names if name == "data" or (name != "seed" and findings[name].nunique() > 1)]
+        conditions = [
+            Condition(dict(zip(telling, values, strict=True)), seeds, _agreed(seeds), *seeds[NUMBERS[:3]].median())
+            for values, seeds in findings.groupby(telling, sort=False)
+        ]
+        if conditions:
+            yield key, conditions
+
+
+def _agreed(seeds: pd.DataFrame) -> str:
+    """The verdict of most seeds, unless another has the opposite one."""
+    shares = seeds["verdict"].value_counts(normalize=True)
+    commonest = shares.index[0]
+    return commonest if shares.iloc[0] > 0.5 and OPPOSITE.get(commonest) not in shares else INCONCLUSIVE
+
+
+def conclusion(conditions: list[Condition]) -> str:
+    """That it holds or fails throughout, what it depends on, or that it is undecided."""
+    verdicts = {condition.verdict for condition in conditions}
+    if len(verdicts) == 1 and INCONCLUSIVE not in verdicts:
+        return THROUGHOUT[verdicts.pop()]
+    factors = []
+    for first, second in combinations(conditions, 2):
+        are_apart = first.low > second.high or second.low > first.high
+        if OPPOSITE.get(first.verdict) == second.verdict or (first.verdict != second.verdict and are_apart):
+            differing = [name for name, value in first.values.items() if value != second.values[name]]
+            factors += ["data"] if "data" in differing else differing
+    for condition in conditions:
+        of_seeds = set(condition.findings["verdict"])
+        factors += ["seed"] * any(OPPOSITE.get(verdict) in of_seeds for verdict in of_seeds)
+    if not factors:
+        return UNDECIDED
+    in_order = sorted(dict.fromkeys(factors), key=lambda name: name != "data")
+    return f"{DEPENDS} {markup.listing([FACTORS.get(name, name) for name in in_order])}"
+
+
+def where(conditions: list[Condition]) -> str:
+    """Which conditions have which verdict, as a clause."""
+    clauses = []
+    for verdict in (HOLDS, MET, CONTRADICTED, MISSED, INCONCLUSIVE):
+        if labels := [condition.label.replace(", ", " ") for condition in conditions if condition.verdict == verdict]:
+            clauses.append(f"{verdict if verdict == HOLDS else f'is {verdict}'} on {markup.listing(labels)}")
+    return "; ".join(clauses)
