@@ -468,12 +468,15 @@ for name, model, features, printed in timed:
     clone(model).fit(features, cohort.y[rows])
     times.append((name, time.process_time() - start, printed))
 chapter.table(
-    pd.DataFrame(times, columns=["model", "seconds", "in_the_paper"]),
+    Table(
+        pd.DataFrame(times, columns=["model", "seconds", "paper"]),
+        labels=["model", "paper"],
+        scores="seconds",
+        shown={"model": "{model}", "seconds": "{seconds:.2f}", "paper": "{paper}"},
+    ),
     "Processor time. The paper had 59,298 patients and 54,649 codes, so only the "
     "order can be compared.",
     "times",
-    labels=["model", "in_the_paper"],
-    scores="seconds",
 )
 
 # %% [markdown]
@@ -487,13 +490,8 @@ lead = claims.as_good_as(scores, "network, ECNN's ten", "ECNN")
 chapter.verdict("ten_suffice", lead)
 lead = claims.leads_across_runs(scores, *regressions)
 chapter.verdict("helps_regression", lead)
-[lead, _] = claims.leads_across_runs(
-    scores, regressions[0], "unpenalised regression"
-)
-chapter.say(
-    "Against the regression without a penalty, the ten's lead would be "
-    f"{100 * lead.difference:+.1f} points, and the verdict “{lead.verdict}”."
-)
+lead = claims.leads_across_runs(scores, regressions[0], "unpenalised regression")
+chapter.verdict("helps_plain_regression", lead)
 
 # %% [markdown]
 # ## Take-aways

@@ -166,7 +166,7 @@ shown = {
     "Above 3 sd": "{outliers:.0f}",
     "95% list": "{listed:,.0f}",
     "Top importance": "{top}",
-    "Missed by a factor of": "{factor:.1f}",
+    "Missed by a factor of": "{factor:.2f}",
 }
 chapter.table(
     Table(table, labels=table.columns[:2], scores=table.columns[2:], shown=shown),
@@ -174,12 +174,12 @@ chapter.table(
     "resemblance",
 )
 name, c = portraits["factor"].idxmin()
-own_auc = metrics.by_fold(scores, "auc").mean()
+factors = portraits.loc[nearest, "factor"]
 chapter.say(
-    f"The nearest is {name}, at a penalty of {c:g}. With its penalty tuned, its ten "
-    f"have an AUC of {own_auc[name]:.3f}, and those of our reading "
-    f"{own_auc['clamp']:.3f}. The paper had 54,649 codes and this cohort has "
-    f"{len(cohort.codes):,}, so a resemblance is a hint and no more."
+    f"The nearest is {name}, at a penalty of {c:g}. It misses by a factor of "
+    f"{factors.min():.2f}, and the furthest reading by {factors.max():.2f}. The paper "
+    f"had 54,649 codes and this cohort has {len(cohort.codes):,}, so a resemblance "
+    "is a hint and no more."
 )
 
 # %% [markdown]

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 
 PROTOCOL_FOLDS = 5
+MANY_GROUPS = 2000  # beyond it, scikit-learn's search for even folds is slow, and needless
 
 
 def balanced_sample(positive: np.ndarray, negative: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
@@ -68,14 +69,28 @@ def assign_folds(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: i
     """Each row's fold, with the classes spread as evenly as the groups allow."""
     if groups is None:
         raise ValueError("Give each row's patient as `groups`, so that no patient is on both sides of a split.")
-    if len(np.unique(groups)) == len(groups):  # the same, and far faster
+    distinct, group = np.unique(groups, return_inverse=True)
+    if len(distinct) == len(groups):  # the same, and far faster
         splits = StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y)
+    elif len(distinct) > MANY_GROUPS:
+        return _dealt(y, group, n_folds, seed)
     else:
         splits = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed).split(y, y, groups)
     fold = np.empty(len(y), np.int64)
     for number, (_, test) in enumerate(splits):
         fold[test] = number
     return fold
+
+
+def _dealt(y: np.ndarray, group: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Deal the groups out like cards, sorted by their positives and then their size, so that the folds come out even."""
+    rng = np.random.default_rng(seed)
+    sizes = np.bincount(group)
+    order = np.lexsort((rng.random(len(sizes)), -sizes, -np.bincount(group, y == y.max())))
+    rounds = np.tile(np.arange(n_folds), (-(-len(sizes) // n_folds), 1))
+    fold = np.empty(len(sizes), np.int64)
+    fold[order] = rng.permuted(rounds, axis=1).ravel()[: len(sizes)]
+    return fold[group]
 
 
 class _PatientSplitter(BaseCrossValidator):

@@ -33,6 +33,11 @@ TSANG = {
         "Logistic regression is better on ECNN's ten than on all codes",
         "+9.7 points, p < 0.0001",
     ),
+    "helps_plain_regression": Claim(
+        "ecnn_features",
+        "Unpenalised regression is better on ECNN's ten than on all codes",
+        "+9.7 points, p < 0.0001",
+    ),
     "beats_forest_ten": Claim("rf_baseline", "ECNN's ten beat the forest's ten", "+4.1 points, p < 0.0001"),
     "beats_random_ten": Claim("rf_baseline", "ECNN's ten beat ten random codes", "+24.9 points"),
 }
