@@ -26,7 +26,9 @@ parts:
     chapters:
       - file: methods-beyond
       - file: chapters/better_forests
+      - file: chapters/uncoded_events
       - file: chapters/better_panels
+      - file: chapters/few_labels
       - file: chapters/clinical_use
   - caption: Discussion
     chapters:

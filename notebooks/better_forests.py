@@ -10,7 +10,7 @@
 # :::{admonition} Objectives
 # - Give baselines the same folds and a fair chance to be tuned.
 # - Find out which part of a method does the work, by ablation.
-# - Measure how much of a score comes from notes that name the answer.
+# - Try to take a method's credit away, with random inputs and a rival that gets its features.
 # :::
 
 # %% tags=["parameters"]
@@ -37,16 +37,18 @@ chapter = open_chapter("better_forests", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-import re
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ehr_ensembles import (
@@ -112,9 +114,9 @@ def boosting(trials):
 
 
 # %%
-def spaces_for(tasks, windows):
+def spaces_for(tasks):
     word2vec = SemanticSpaces(
-        windows,
+        parameters.windows,
         parameters.dimensions,
         parameters.embedding_epochs,
         random_state=seed,
@@ -145,21 +147,81 @@ def contenders(spaces, trees, trials):
 
 
 tasks = define_tasks(records, parameters)
-spaces = spaces_for(tasks, parameters.windows)
+spaces = spaces_for(tasks)
+baselines = ["counts", "TF-IDF regression", "boosting"]
+
+# %% [markdown]
+# ### With the target's words masked
+#
+# A note that names the diagnosis turns detection into a word search, which any method wins. So we begin with the
+# [masked](../protocol.md#masking) tasks. Here and in the ablation the forests are smaller and the folds fewer, and
+# the two tuned baselines keep their first setting.
+
+# %%
+few_trees = parameters.ablation_trees
+few_folds = parameters.ablation_folds
+masked = tasks.map(lambda task: task.masked())
+on_masked = evaluate(contenders(spaces, few_trees, trials=1), masked, few_folds)
+
+# %% tags=["hide-input"]
+chapter.study(tasks)
+changed = sum(
+    len(a.codes) < len(b.codes) for a, b in zip(masked, tasks, strict=True)
+)
+chapter.say(f"{spaces.summary} Of {len(tasks)} tasks, {changed} had words to mask.")
+chapter.save("masked", on_masked)
+chapter.table(tables.means(on_masked), "Masked: means, with the mean rank.")
+LEADS = (
+    "The mixed forest's lead over each (95% interval). Where the interval holds "
+    "zero, we cannot tell the two apart."
+)
+chapter.table(tables.leads_of(on_masked, "mixed forest"), LEADS, "masked_leads")
+
+# %% [markdown]
+# ### On a second source
+#
+# A method designed on one kind of record may suit only that kind.
+
+# %%
+if second_source := parameters.second_source():
+    their_records = chapter.load("detection", second_source)
+    elsewhere = define_tasks(their_records, second_source)
+    their_spaces = spaces_for(elsewhere)
+    methods = contenders(their_spaces, parameters.trees, parameters.tuning_trials)
+    second = evaluate(methods, elsewhere, parameters.folds)
+
+# %% tags=["hide-input"]
+if second_source:
+    chapter.save("second_source", second)
+    chapter.table(
+        tables.means(second),
+        f"The same five methods on {len(elsewhere)} tasks of the second source.",
+    )
+    chapter.table(tables.leads_of(second, "mixed forest"), LEADS)
+    chapter.leaks(elsewhere, save_as="second_source_leaks")
+    best = claims.strongest(second, baselines, "auc")
+    lead = claims.leads_across_tasks(second, "mixed forest", [best], ["auc"])
+    chapter.verdict("second_source", claims.no_loss(lead))
+else:
+    chapter.say("This run has no second source. Set second_data to name one.")
+
+# %% [markdown]
+# ### As written
+#
+# These are the tasks on which we set our first aims. Scores near the ceiling leave little room for a lead.
+
+# %%
 methods = contenders(spaces, parameters.trees, parameters.tuning_trials)
 scores = evaluate(methods, tasks, parameters.folds)
 
 # %% tags=["hide-input", "headline"]
-chapter.study(tasks)
-chapter.say(spaces.summary)
 chapter.save("scores", scores)
 chapter.figure(
     figures.gains_over,
     scores,
-    "RDR-ALL",
-    caption="Detecting a diagnosis in a care episode: accuracy relative to "
-    "RDR-ALL, the first paper's best method. A dot is a task; a diamond is the "
-    "mean, with its 95% interval.",
+    "mixed forest",
+    caption="Detecting a diagnosis in a care episode: accuracy relative to the "
+    "mixed forest. A dot is a task; a diamond is the mean, with its 95% interval.",
 )
 
 # %% tags=["hide-input"]
@@ -173,12 +235,6 @@ chapter.table(
     "Accuracy and rank in every task.",
     folded=True,
 )
-chapter.figure(
-    figures.critical_differences,
-    scores,
-    caption="A black bar joins methods that the adjusted tests do not tell apart.",
-)
-baselines = ["counts", "TF-IDF regression", "boosting"]
 chapter.verdict("best_rank", claims.ranks_first(scores, "mixed forest"))
 lead = claims.leads_across_tasks(scores, "mixed forest", ["RDR-ALL"])
 chapter.verdict("above_rdr_all", claims.reaches(lead, 0.05, significant=True))
@@ -189,12 +245,10 @@ chapter.verdict("above_baselines", claims.reaches(lead, 0.02, significant=True))
 # %% [markdown]
 # ## Which part does the work?
 #
-# We start from RDR-ALL's plain sums and change one thing at a time. The numbers are the odds that a tree
-# draws each view. From here on, forests are smaller and folds fewer.
+# On the masked tasks, we start from RDR-ALL's plain sums and change one thing at a time. The numbers are the odds
+# that a tree draws each view.
 
 # %%
-few_trees = parameters.ablation_trees
-few_folds = parameters.ablation_folds
 n_windows = len(parameters.windows)
 steps = {
     "sampled events": {"sampled": 1},
@@ -207,121 +261,73 @@ variants = {"RDR-ALL": rdr_all(spaces, n_windows, few_trees)}
 for name, odds in steps.items():
     variants[name] = mixed_forest(spaces, few_trees, views=odds, linear_share=0)
 variants["mixed forest"] = mixed_forest(spaces, few_trees)
-ablation = evaluate(variants, tasks, few_folds)
+
+# %% [markdown]
+# Two more checks can take the credit away. With *random* vectors the forest keeps its views and voters, but learns
+# nothing from word2vec. And if boosting does as well when it is given the nearness features, the forest is not needed.
+
+
+# %%
+def with_random_vectors(task):
+    real = spaces.vectors(task)
+    noise = np.random.default_rng(seed).standard_normal(
+        real.vectors.shape, np.float32
+    )
+    random = replace(real, vectors=noise)
+    return MixedForestClassifier(random, n_estimators=few_trees, random_state=seed)
+
+
+class WithNearness(BaseEstimator):
+    """The counts, and beside them the forest's nearness features, averaged."""
+
+    def __init__(self, forest):
+        self.forest = forest
+
+    def fit(self, X, y):
+        self.views_ = [view for view, _ in clone(self.forest).fit(X, y).groves_]
+        return self
+
+    def transform(self, X):
+        return hstack(
+            [X, np.mean([view(X) for view in self.views_], axis=0)], "csr"
+        )
+
+
+nearness_alone = mixed_forest(spaces, 10, views={"nearness": 1}, linear_share=0)
+first_setting = boosting(1).estimator.set_params(
+    trees__num_leaves=4, trees__min_child_samples=2
+)
+variants["mixed forest, random vectors"] = with_random_vectors
+variants["boosting"] = boosting(1)
+variants["boosting, with nearness"] = lambda task: make_pipeline(
+    WithNearness(nearness_alone(task)), first_setting
+)
+ablation = evaluate(variants, masked, few_folds)
 
 # %% tags=["hide-input"]
 chapter.save("ablation", ablation)
 chapter.figure(
     figures.gains_over,
     ablation,
-    "RDR-ALL",
-    caption="Each change against plain sums. The last row adds the linear voters.",
+    "mixed forest",
+    caption="Each variant against the whole mixed forest, which adds the linear "
+    "voters to the row of all three views.",
 )
 chapter.table(tables.means(ablation), "Means over tasks, with the mean rank.")
-
-# %% [markdown]
-# ## Windows, or just seeds?
-#
-# Two runs of word2vec differ even with the same window. If a pool of seeds does as well as a pool of windows,
-# the variety of windows is not what helps. We take the window nearest to word2vec's usual five, and repeat it.
-
-# %%
-window = min(parameters.windows, key=lambda window: abs(window - 5))
-pools = {
-    "one space": [window],
-    f"{n_windows} seeds": [window] * n_windows,
-    f"{n_windows} windows": parameters.windows,
+parts = {
+    "Trained vectors, against random ones": "mixed forest, random vectors",
+    "The forest, against boosting with its features": "boosting, with nearness",
+    "The linear voters": "unit length + counts + nearness",
 }
-forests = {
-    name: rdr_all(spaces_for(tasks, windows), len(windows), few_trees)
-    for name, windows in pools.items()
-}
-by_pool = evaluate(forests, tasks, few_folds)
-
-# %% tags=["hide-input"]
-del forests  # their spaces are large
-chapter.save("pools", by_pool)
-chapter.table(
-    tables.means(by_pool),
-    f"RDR-ALL with three pools. The first two use window {window}.",
-)
-chapter.table(
-    tables.rank_tests(by_pool),
-    "Friedman's test, and each pair after adjustment.",
-    folded=True,
-)
-
-# %% [markdown]
-# ## Without the target's own words
-#
-# A note that names the diagnosis turns detection into a word search. We drop every word that begins like a
-# word of the target's name. Abbreviations and paraphrases stay, and the spaces are not trained again.
-# In both columns the two tuned baselines keep their first setting.
-
-
-# %%
-def stem(word):
-    """The first six letters, with British and American spelling alike."""
-    return re.sub("[ao]e", "e", word.lower())[:6]
-
-
-def masked(task):
-    """The task without the words that begin like one of its target's."""
-    names = [task.name, *task.removed["code"], *task.removed["description"]]
-    words = re.findall(r"[^\W\d_]{4,}", " ".join(names))  # four letters or more
-    stems = {stem(word) for word in words}
-    is_alike = task.codes["code"].map(stem).isin(stems)
-    return task.without(task.codes["is_text"] & is_alike)
-
-
-changed = sum(len(masked(task).codes) < len(task.codes) for task in tasks)
-if changed:
-    untuned = contenders(spaces, few_trees, trials=1)
-    masking = {
-        "as written": evaluate(untuned, tasks, few_folds),
-        "masked": evaluate(untuned, tasks.map(masked), few_folds),
-    }
-
-# %% tags=["hide-input"]
-if changed:
-    both = pd.concat(masking, names=["notes"]).reset_index("notes")
-    chapter.save("masking", both, labels=both.columns[:-1], scores="value")
-    chapter.table(
-        tables.side_by_side(masking),
-        f"Means over tasks; {changed} of them had words to mask.",
+for part, rival in parts.items():
+    [lead] = claims.leads_across_tasks(
+        ablation, "mixed forest", [rival], ["accuracy"]
     )
-else:
+    meaning = {"holds": "a significant gain", "contradicted": "a significant loss"}
     chapter.say(
-        "No note in these records uses a word of its target's name, so there is "
-        "nothing to mask."
+        f"{part}: {100 * lead.difference:+.1f} points, which is "
+        f"{meaning.get(lead.verdict, 'not significant')}."
     )
-
-# %% [markdown]
-# ## A second source
-#
-# A method designed on one kind of record may suit only that kind.
-
-# %%
-if second_source := parameters.second_source():
-    their_records = chapter.load("detection", second_source)
-    elsewhere = define_tasks(their_records, second_source)
-    their_spaces = spaces_for(elsewhere, parameters.windows)
-    methods = contenders(their_spaces, parameters.trees, parameters.tuning_trials)
-    second = evaluate(methods, elsewhere, parameters.folds)
-
-# %% tags=["hide-input"]
-if second_source:
-    chapter.save("second_source", second)
-    chapter.table(
-        tables.means(second),
-        f"The same five methods on {len(elsewhere)} tasks of the second source.",
-    )
-    chapter.leaks(elsewhere, save_as="second_source_leaks")
-    best = claims.strongest(second, baselines)
-    lead = claims.leads_across_tasks(second, "mixed forest", [best])
-    chapter.verdict("second_source", claims.reaches(lead, 0))
-else:
-    chapter.say("This run has no second source. Set second_data to name one.")
 
 # %% [markdown]
 # ## Take-aways
@@ -356,6 +362,6 @@ chapter.table(
 
 # %% tags=["solution"]
 voters = {"linear voters alone": mixed_forest(spaces, few_trees, linear_share=1)}
-linear = evaluate(voters, tasks, few_folds)
+linear = evaluate(voters, masked, few_folds)
 both = pd.concat([ablation[ablation["method"] == "mixed forest"], linear])
 chapter.table(tables.means(both), "Means over tasks, with the mean rank.")

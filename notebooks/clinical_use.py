@@ -27,7 +27,6 @@ subgroups = None
 validation_data = None  # a second site
 # Where these are None, the profile decides.
 ecnn_epochs = None
-tuning_trials = None
 max_cohort_size = None
 
 # %% tags=["remove-input"]
@@ -41,7 +40,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -54,6 +52,7 @@ from ehr_ensembles import (
     PatientHoldout,
     Table,
     balanced_sample,
+    claims,
     clinical,
     cross_predict,
     define_cohort,
@@ -68,7 +67,7 @@ records = chapter.load("prediction")
 # %% [markdown]
 # ## The models
 #
-# One is ECNN on all codes. The other is a logistic regression on the presence of ten codes from the
+# One is ECNN on all codes, as it comes. The other is a logistic regression on the presence of ten codes from the
 # [ECNN selector](better_panels.ipynb). If the study names types that are known early, a third model has only
 # those to choose from.
 
@@ -78,15 +77,6 @@ cohort = everyone.rounded()
 seed = parameters.seed
 
 ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
-penalties = [0.0015, 0.03, 0.005, 0.0005][: parameters.tuning_trials]
-models = {
-    "all codes": GridSearchCV(
-        ecnn,
-        {"penalty": penalties},
-        scoring=metrics.auc_scorer,
-        cv=PatientHoldout(0.25),
-    )
-}
 
 
 def ten_of(columns):
@@ -98,7 +88,7 @@ choices = {"ten codes": np.arange(len(cohort.codes))}
 is_early = cohort.codes["type"].isin(cohort.parameters.early_types or [])
 if is_early.any():
     choices["ten early codes"] = np.flatnonzero(is_early)
-models |= {name: ten_of(columns) for name, columns in choices.items()}
+models = {name: ten_of(columns) for name, columns in choices.items()}
 
 # %% [markdown]
 # ## Predictions for everyone
@@ -112,31 +102,65 @@ models |= {name: ten_of(columns) for name, columns in choices.items()}
 #
 # Some patients leave before their outcome is known. Leaving them out would raise every risk, since an outcome
 # can be seen early and its absence only at the end. So those who stay are weighted to stand for them too.
+#
+# That mends the average risk, but a network with thousands of inputs is also too sure of itself. So it leaves a
+# fifth of its training rows aside, at the true prevalence, and we *recalibrate* on those: we fit a new intercept
+# and slope to its log-odds.
 
 # %%
 y = cohort.y
 weights = cohort.weights
 
 
-def balanced(rows):
+def balanced(cohort, rows):
+    classes = [rows[cohort.y[rows] == label] for label in (1, 0)]
     rng = np.random.default_rng(seed)
-    limit = parameters.max_cohort_size
-    return balanced_sample(rows[y[rows] == 1], rows[y[rows] == 0], limit, rng)
+    return balanced_sample(*classes, parameters.max_cohort_size, rng)
 
 
-def predict(splits):
+def log_odds(risk):
+    return logit(risk.clip(1e-6, 1 - 1e-6))[:, None]
+
+
+def recalibration(risk, y, weights):
+    """A function that mends risks, learnt from these."""
+    line = LogisticRegression(C=100).fit(log_odds(risk), y, weights)
+    return lambda risk: line.predict_proba(log_odds(risk))[:, 1]
+
+
+def fit_networks(cohort, trainings):
+    """For each set of training rows, the network and its recalibration."""
+    parts = []
+    for rows in trainings:
+        aside = PatientHoldout(0.2, random_state=seed)
+        fit, check = next(aside.split(rows, cohort.y[rows], cohort.groups[rows]))
+        parts.append((balanced(cohort, rows[fit]), rows[check]))
+    networks = on_training_rows(ecnn, cohort, parts)
+    for network, (_, check) in zip(networks, parts, strict=True):
+        risk = network.predict_proba(cohort.counts[check])[:, 1]
+        yield network, recalibration(risk, cohort.y[check], cohort.weights[check])
+
+
+def predict(cohort, splits, models):
     """Each model's risk for the test rows of the splits."""
-    sampled = [(balanced(train), test) for train, test in splits]
+    sampled = [(balanced(cohort, train), test) for train, test in splits]
     risks = cross_predict(models, cohort, sampled)
-    for train, test in splits:
-        prevalence = np.average(y[train], weights=weights[train])
+    risks.insert(0, "all codes, before recalibration", np.nan)
+    risks.insert(0, "all codes", np.nan)
+    networks = fit_networks(cohort, [train for train, _ in splits])
+    for (train, test), (network, mend) in zip(splits, networks, strict=True):
+        raw = network.predict_proba(cohort.counts[test])[:, 1]
+        risks.iloc[test, 1] = raw
+        prevalence = np.average(cohort.y[train], weights=cohort.weights[train])
         risks.iloc[test] = clinical.undo_sampling(risks.iloc[test], 0.5, prevalence)
+        risks.iloc[test, 0] = mend(raw)
     return risks
 
 
 folds = list(PatientFolds(5, random_state=seed).split(y, y, cohort.groups))
-risks = predict(folds)
+risks = predict(cohort, folds, models)
 performance = clinical.performance(cohort, risks)
+risks = risks.drop(columns="all codes, before recalibration")
 
 # %% tags=["hide-input"]
 scores = []
@@ -162,6 +186,7 @@ chapter.table(
     "as many outcomes observed as expected, are ideal; a lower Brier score is better.",
     "performance",
 )
+chapter.verdict("calibrated", claims.calibrated(performance, "all codes"))
 curves = {}
 for name, points in clinical.curves(cohort, risks).items():
     curves[name] = Table(points, labels="model", scores=points.columns[1:])
@@ -201,7 +226,7 @@ ahead = {}
 for name, (train, test) in splits.items():
     if cohort.has_enough(train) and cohort.has_enough(test):
         split = np.flatnonzero(train), np.flatnonzero(test)
-        ahead[name] = clinical.performance(cohort, predict([split]))
+        ahead[name] = clinical.performance(cohort, predict(cohort, [split], models))
 
 # %% tags=["hide-input"]
 captions = {
@@ -214,6 +239,33 @@ if "later_years" not in ahead:
     chapter.say(
         "These records do not have enough patients in two separate spans of years."
     )
+
+# %% [markdown]
+# ## A second source
+#
+# The same recipe, fitted anew to another cohort.
+
+# %%
+if second := parameters.second_source("prediction"):
+    other = define_cohort(chapter.load("prediction", second), second).rounded()
+    five = PatientFolds(5, seed).split(other.y, other.y, other.groups)
+    ten = {"ten codes": PanelModel(10, parameters.ecnn_epochs, seed)}
+    on_other = clinical.performance(other, predict(other, list(five), ten))
+    is_later = (other.rows["year"] >= other.parameters.later_years_from).to_numpy()
+    split = np.flatnonzero(~is_later), np.flatnonzero(is_later)
+    on_later = clinical.performance(other, predict(other, [split], ten))
+
+# %% tags=["hide-input"]
+if second:
+    caption = "Five-fold cross-validation, with 95% intervals."
+    chapter.table(tables.with_intervals(on_other), caption, "second_source")
+    chapter.verdict(
+        "calibrated_elsewhere", claims.calibrated(on_other, "all codes")
+    )
+    caption = "Its later years, predicted from the earlier ones."
+    chapter.table(tables.with_intervals(on_later), caption, "second_source_later")
+else:
+    chapter.say("Only a run on the open data has a second source here.")
 
 # %% [markdown]
 # ## Subgroups
@@ -266,7 +318,7 @@ chapter.table(
 
 # %%
 # One split, which trains on everyone and tests on no one, gives one fitted model.
-all_rows = [(balanced(np.arange(len(y))), [])]
+all_rows = [(balanced(cohort, np.arange(len(y))), [])]
 prevalence_here = np.average(y, weights=weights)
 sheets = {}
 for name, columns in choices.items():
@@ -307,18 +359,16 @@ chapter.table(
 # ## A second site
 #
 # Another site has other patients, and other habits of coding. We fit each model to the whole cohort, and give it
-# that site's counts of *our* codes. Its ranking of patients may travel well while its risks do not. To
-# *recalibrate*, we fit a new intercept and slope to its log-odds, on other patients of the site than we test.
+# that site's counts of *our* codes. Its ranking of patients may travel well while its risks do not. So
+# we recalibrate it again, on other patients of the site than we test.
 
 
 # %%
 def recalibrate(risk, site):
-    log_odds = logit(risk.clip(1e-6, 1 - 1e-6))[:, None]
     better = np.empty(len(risk))
     for train, test in PatientFolds(5, seed).split(risk, site.y, site.groups):
-        line = LogisticRegression(C=100)
-        line.fit(log_odds[train], site.y[train], site.weights[train])
-        better[test] = line.predict_proba(log_odds[test])[:, 1]
+        mend = recalibration(risk[train], site.y[train], site.weights[train])
+        better[test] = mend(risk[test])
     return better
 
 
@@ -326,12 +376,15 @@ if there := parameters.validation_site():
     whole_site = define_cohort(chapter.load("prediction", there), there)
     site = whole_site.rounded()
     counts = CodeCounter().fit(cohort).transform(site)
-    risks_there = pd.DataFrame()
-    used = {}
+    [(network, mend)] = fit_networks(cohort, [np.arange(len(y))])
+    as_they_are = {"all codes": mend(network.predict_proba(counts)[:, 1])}
     for name, model in models.items():
         [fitted] = on_training_rows(model, cohort, all_rows)
         risk = fitted.predict_proba(counts)[:, 1]
-        risk = clinical.undo_sampling(risk, 0.5, prevalence_here)
+        as_they_are[name] = clinical.undo_sampling(risk, 0.5, prevalence_here)
+    risks_there = pd.DataFrame()
+    used = {}
+    for name, risk in as_they_are.items():
         risks_there[f"{name}, as it is"] = risk
         risks_there[f"{name}, recalibrated"] = recalibrate(risk, site)
         used[name] = sheets[name][1].index if name in sheets else cohort.codes.index

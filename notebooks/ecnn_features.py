@@ -190,7 +190,9 @@ W, by_hand = train_ecnn(x, y, new_x)
 largest = W.mean(2).amax(1, keepdim=True).clamp(min=1e-9)
 importance = ((W.mean(2) - W.var(2, correction=0)) / largest).mean(0).numpy()
 
-ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+ecnn = ECNNClassifier(
+    0.015, epochs_per_cycle=parameters.ecnn_epochs, random_state=seed
+)
 fast = clone(ecnn).fit(counts[train], cohort.y[train])
 by_library = fast.predict_proba(counts[test])[:, 1]
 

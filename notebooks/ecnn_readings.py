@@ -44,7 +44,6 @@ from ehr_ensembles import (
     evaluate,
     figures,
     holding_share,
-    metrics,
     on_training_rows,
     outliers,
     tables,
@@ -85,7 +84,9 @@ everyone = define_cohort(records, parameters)
 cohort = everyone.balanced()
 seed = parameters.seed
 runs = RotatingFolds(1, random_state=seed)
-ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+ecnn = ECNNClassifier(
+    0.015, epochs_per_cycle=parameters.ecnn_epochs, random_state=seed
+)
 regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 first_run = {}
 

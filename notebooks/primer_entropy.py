@@ -65,7 +65,7 @@ rng = np.random.default_rng(parameters.seed)
 counts = rng.poisson(0.3, (3000, 30))
 outcome = rng.random(3000) < expit(2 * (counts[:, 3] > 0) - 2 * (counts[:, 11] > 0))
 free = ECNNClassifier(penalty=0, random_state=parameters.seed).fit(counts, outcome)
-penalised = ECNNClassifier(random_state=parameters.seed).fit(counts, outcome)
+penalised = ECNNClassifier(0.015, random_state=parameters.seed).fit(counts, outcome)
 
 # %% tags=["hide-input"]
 chapter.figure(

@@ -72,7 +72,9 @@ cohort = everyone.balanced()
 seed = parameters.seed
 runs = RotatingFolds(parameters.repeats, random_state=seed)
 forest = RandomForestClassifier(parameters.baseline_trees, random_state=seed)
-ecnn = ECNNClassifier(epochs_per_cycle=parameters.ecnn_epochs, random_state=seed)
+ecnn = ECNNClassifier(
+    0.015, epochs_per_cycle=parameters.ecnn_epochs, random_state=seed
+)
 regression = make_pipeline(CountScaler(), LogisticRegression(max_iter=1000))
 
 

@@ -13,6 +13,7 @@ _HOMES = {
     "cohorts.code_counter": ["CodeCounter"],
     "cohorts.folds": ["PatientFolds", "PatientHoldout", "RotatingFolds", "balanced_sample"],
     "models.spaces": ["SemanticSpaces"],
+    "models.code_vectors": ["CodeVectors"],
     "models.forest": ["DiverseForestClassifier"],
     "models.mixed_forest": ["MixedForestClassifier"],
     "models.ecnn": ["ECNNClassifier"],

@@ -49,7 +49,7 @@ def ecnn():
 
     torch.set_num_threads(1)
     X, y = count_matrix()
-    ours = seconds(partial(ECNNClassifier(random_state=0).fit, X, y))
+    ours = seconds(partial(ECNNClassifier(0.015, random_state=0).fit, X, y))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     x, rng = CountScaler().fit_transform(X), np.random.default_rng(0)
     weights = initial_weights((CODES, 50, 30), 0.5, rng)
@@ -118,7 +118,7 @@ def growth():
         return partial(DiverseForestClassifier(n_estimators=20).fit, X, X[:, :10].sum(axis=1) > 0)
 
     def network(n_rows, n_codes):
-        return partial(ECNNClassifier(epochs_per_cycle=1).fit, *count_matrix(n_rows, n_codes, 200))
+        return partial(ECNNClassifier(0.015, epochs_per_cycle=1).fit, *count_matrix(n_rows, n_codes, 200))
 
     def cohort(n_patients):
         return partial(define_cohort, simulate(n_patients, with_notes=False).records, resolve())

@@ -62,6 +62,7 @@ def define_tasks(
     params: Parameters | str | Path | None = None,
     *,
     balanced: bool = True,
+    limit: int | None = None,
     **parameters: Any,
 ) -> Tasks:
     """Define the detection tasks of part I: for each target, tell the episodes with it from as many without.
@@ -74,6 +75,8 @@ def define_tasks(
         A YAML file of parameters.
     balanced
         False gives each task every episode that is eligible, at the true prevalence.
+    limit
+        With `balanced=False`, the most episodes in a task. Both classes are sampled alike, but neither to under 50.
     **parameters
         Any parameter of the manual, such as `targets` or `event_types`. These override the file's.
 
@@ -93,7 +96,7 @@ def define_tasks(
     >>> task.name, float(task.y.mean())
     ('P01', 0.5)
     """
-    return build_tasks(*_open(source, params, parameters), balanced)
+    return build_tasks(*_open(source, params, parameters), balanced, limit)
 
 
 def _open(source: Records | str | Path, params: Any, overrides: dict[str, Any]) -> tuple[Records, Parameters]:

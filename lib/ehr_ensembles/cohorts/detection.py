@@ -19,6 +19,7 @@ from ehr_ensembles.errors import DataError, refuse_unused
 from ehr_ensembles.settings import Parameters
 
 PAPER_TYPE_COUNT = 4
+FEWEST_DRAWN = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,8 +144,9 @@ class Tasks:
         return pd.concat(found, names=["task"]).reset_index("task").reset_index(drop=True)
 
 
-def build_tasks(records: Records, parameters: Parameters, balanced: bool = True) -> Tasks:
+def build_tasks(records: Records, parameters: Parameters, balanced: bool = True, limit: int | None = None) -> Tasks:
     """The corpus and the tasks, or a `DataError` that says which parameter to change."""
+    refuse_unused(["limit"] if limit and balanced else [], "`max_task_size` limits a balanced task")
     settled = parameters.with_defaults(records.source.defaults)
     catalogue = Catalogue(records)
     corpus = _corpus(catalogue, settled)
@@ -153,7 +155,7 @@ def build_tasks(records: Records, parameters: Parameters, balanced: bool = True)
     tasks = []
     matches = []
     for name, found in _targets(catalogue, corpus, settled, chosen=parameters.targets is not None):
-        if task := _task(catalogue, corpus, name, found.mask, settled, balanced):
+        if task := _task(catalogue, corpus, name, found.mask, settled, balanced, limit):
             tasks.append(task.masked() if settled.mask_targets else task)
             matches.append(found)
         elif parameters.targets:
@@ -240,7 +242,13 @@ def _targets(catalogue: Catalogue, corpus: Corpus, parameters: Parameters, chose
 
 
 def _task(
-    catalogue: Catalogue, corpus: Corpus, name: str, mask: np.ndarray, parameters: Parameters, balanced: bool
+    catalogue: Catalogue,
+    corpus: Corpus,
+    name: str,
+    mask: np.ndarray,
+    parameters: Parameters,
+    balanced: bool,
+    limit: int | None,
 ) -> Task | None:
     codes = corpus.codes
     target = catalogue.of_events(mask)
@@ -259,8 +267,11 @@ def _task(
     negative = np.flatnonzero(eligible & ~y)
     # Seeded by the episodes, so that a task depends neither on its name nor on the other targets.
     rng = np.random.default_rng([parameters.seed, int(positive.sum())])
-    sample = np.flatnonzero(eligible)
-    if balanced:
+    if not balanced:
+        share = min(1, limit / max(1, eligible.sum())) if limit else 1
+        drawn = [rng.permutation(rows)[: max(int(share * len(rows)), FEWEST_DRAWN)] for rows in (positive, negative)]
+        sample = np.sort(np.concatenate(drawn))
+    else:
         years = corpus.episodes["year"].fillna(0).to_numpy()
         sample = matched_sample(positive, negative, years, parameters.max_task_size, rng)
     rows = corpus.episodes.iloc[sample].assign(label=y[sample]).reset_index(drop=True)

@@ -83,7 +83,7 @@ def assign_folds(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: i
 
 
 def _dealt(y: np.ndarray, group: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Deal the groups out like cards, sorted by their positives and then their size, so that the folds come out even."""
+    """Deal the groups out like cards, by their positives and then their size, so that the folds come out even."""
     rng = np.random.default_rng(seed)
     sizes = np.bincount(group)
     order = np.lexsort((rng.random(len(sizes)), -sizes, -np.bincount(group, y == y.max())))

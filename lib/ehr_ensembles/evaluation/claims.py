@@ -13,6 +13,7 @@ from ehr_ensembles.evaluation.ranks import task_ranks
 __all__ = [
     "Finding",
     "as_good_as",
+    "calibrated",
     "leads_across_runs",
     "leads_across_tasks",
     "no_loss",
@@ -205,6 +206,30 @@ def reaches(findings: list[Finding], margin: float, significant: bool = False) -
     return [
         replace(first, verdict=MET if is_met else MISSED),
         *(replace(other, verdict="") for other in findings[1:]),
+    ]
+
+
+def calibrated(measures: pd.DataFrame, model: str) -> list[Finding]:
+    """Judge the aim of a calibration slope within 0.1 of one, and observed over expected within 0.05 of it.
+
+    Parameters
+    ----------
+    measures : DataFrame
+        What `clinical.performance` returns.
+    model : str
+        One of its models.
+
+    Returns
+    -------
+    findings : list of Finding
+        Each measure less one. The first is `met` if both are near enough, and otherwise `missed`.
+    """
+    limits = pd.Series({"calibration_slope": 0.1, "observed_over_expected": 0.05})
+    off = measures[measures["model"] == model].set_index("metric").reindex(limits.index)[["value", "low", "high"]] - 1
+    verdicts = [MET if (off["value"].abs() <= limits).all() else MISSED, ""]
+    return [
+        Finding(metric, value, low, high, float("nan"), verdict, "")
+        for (metric, value, low, high), verdict in zip(off.itertuples(), verdicts, strict=True)
     ]
 
 

@@ -1,12 +1,14 @@
 """Cross-validation of any estimators on any study, cached and in parallel."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score
 
 from ehr_ensembles.cohorts.cohort import Cohort
 from ehr_ensembles.cohorts.detection import Task, Tasks
@@ -16,7 +18,7 @@ from ehr_ensembles.errors import DataError, did_you_mean
 from ehr_ensembles.evaluation.fitting import Prediction, Split, fit_split, predict_splits
 from ehr_ensembles.evaluation.metrics import METRICS, SCORE_COLUMNS, all_metrics
 
-KNOWN_METRICS = (*METRICS, "tree_accuracy", "tree_auc")
+KNOWN_METRICS = (*METRICS, "average_precision", "tree_accuracy", "tree_auc")
 Setting = TypeVar("Setting")
 
 
@@ -45,8 +47,9 @@ def evaluate(
         Any scikit-learn splitter, a number of folds, or pairs of training and test rows. By default the papers':
         `PatientFolds` for tasks and `RotatingFolds` for a cohort. One that splits a patient is refused.
     metrics
-        Any of `accuracy`, `auc`, `tpr`, `tnr`, `ppv`, `npv`, `fpr`, `fnr` and `f1` and, for the first paper's forests,
-        `tree_accuracy` and `tree_auc`. By default the first two for tasks, and the first nine for a cohort.
+        Any of `accuracy`, `auc`, `tpr`, `tnr`, `ppv`, `npv`, `fpr`, `fnr`, `f1` and `average_precision` and, for the
+        first paper's forests, `tree_accuracy` and `tree_auc`. By default the first two for tasks, and the first nine
+        for a cohort.
     columns
         For each split, the only columns to use, as positions or a mask: a panel that was chosen `on_training_rows`.
 
@@ -72,30 +75,39 @@ def evaluate(
     for task, method, fold, split, prediction in _predictions(methods, study, splitter, columns):
         weights = task.weights[split.test] if isinstance(task, Cohort) else None
         scores = all_metrics(task.y[split.test], prediction.probability, weights) | prediction.tree_scores
+        if "average_precision" in metrics and task.y[split.test].any():
+            scores["average_precision"] = average_precision_score(
+                task.y[split.test], prediction.probability, sample_weight=weights
+            )
         name = task.outcome if isinstance(task, Cohort) else task.name
         rows += [(name, method, fold, metric, scores.get(metric, np.nan)) for metric in metrics]
     return pd.DataFrame(rows, columns=SCORE_COLUMNS).dropna(ignore_index=True)
 
 
-def cross_predict(methods: Mapping[str, Any], cohort: Cohort, splitter: Any = 5) -> pd.DataFrame:
+def cross_predict(methods: Mapping[str, Any], study: Cohort | Tasks, splitter: Any = 5) -> pd.DataFrame:
     """Predict each row by models that did not see its patient.
 
     Parameters
     ----------
-    methods, cohort, splitter
+    methods, study, splitter
         As for `evaluate`.
 
     Returns
     -------
     pandas.DataFrame
         One row for each of the cohort's, and one column of probabilities a method: the mean, for a row that
-        several splits test, and a missing value for one that none does. It is patient-level.
+        several splits test, and a missing value for one that none does. Of tasks, `.loc[task.name]` gives one
+        task's rows. It is patient-level.
     """
-    parts: dict[str, list[pd.Series]] = {name: [] for name in methods}
-    for _, method, _, split, prediction in _predictions(methods, cohort, splitter, None):
-        parts[method].append(pd.Series(prediction.probability, split.test, float))
-    means = {name: pd.concat(part).groupby(level=0).mean() for name, part in parts.items()}
-    return pd.DataFrame(means).reindex(cohort.rows.index)
+    parts = defaultdict(list)
+    for task, method, _, split, prediction in _predictions(methods, study, splitter, None):
+        parts[id(task), method].append(pd.Series(prediction.probability, split.test, float))
+
+    def of(task: Cohort | Task) -> pd.DataFrame:
+        means = {name: pd.concat(parts[id(task), name]).groupby(level=0).mean() for name in methods}
+        return pd.DataFrame(means).reindex(task.rows.index)
+
+    return of(study) if isinstance(study, Cohort) else pd.concat({task.name: of(task) for task in study})
 
 
 def on_training_rows(

@@ -1,9 +1,12 @@
 """The second paper's classifier: entropy regularisation with an ensemble of snapshots."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, check_scalar, validate_data
 
@@ -11,6 +14,9 @@ from ehr_ensembles.models.binary import BinaryClassifier, generator_from
 from ehr_ensembles.models.entropy import entropy_slope
 from ehr_ensembles.models.scaling import CountScaler
 
+SPARSE_PENALTY = 0.015
+SMOOTH = {"penalty": 0.001, "learning_rate": 0.002}
+FEWEST_TO_CHOOSE = 50  # rows of each class
 CONNECTED = 0.05
 CONNECTION_CLASSES = ("disconnected", "partially connected", "fully connected")
 
@@ -23,12 +29,14 @@ class ECNNClassifier(BinaryClassifier):
 
     Parameters
     ----------
-    penalty : float, default=0.015
-        The penalty weighs `penalty / sqrt(n_samples)`. The default suits ranking; to predict, choose between
-        0.0005 and 0.03 on validation data.
+    penalty : float or "auto", default="auto"
+        The penalty weighs `penalty / sqrt(n_samples)`. A number gives the paper's one network. No one value both ranks
+        and predicts well, so `"auto"` trains two: a sparse one at 0.015, which ranks, and a smooth one at 0.001 with
+        a slow first layer. A fifth of the rows, held out at first, decides whether one of them predicts or both. That
+        takes three to four times as long. For a short panel, see `ECNNSelector`, or try penalties up to 0.6.
     learning_rate : float, default=0.03
-        Of the first layer, at the start of each cycle. The default suits ranking. Where many codes each matter
-        a little, a rate near 0.001 can predict better.
+        Of the first layer, at the start of each cycle. Where many codes each matter a little, a rate near 0.001
+        predicts better, and ranks worse.
     hidden : tuple of two int, default=(50, 30)
         Units in the two hidden layers.
     n_snapshots : int, default=5
@@ -56,7 +64,11 @@ class ECNNClassifier(BinaryClassifier):
     connections_ : ndarray of shape (n_features,)
         Whether none, some or all of a code's weights, averaged over snapshots, exceed 0.05.
     snapshots_ : list of Snapshot
-        The network at the end of each cycle.
+        The network at the end of each cycle. With `penalty="auto"`, this and the ranking are the sparse one's.
+    smooth_ : ECNNClassifier or None
+        The smooth network, if it has a say.
+    smooth_share_ : float
+        Its part in a prediction: 0, 0.5 or 1.
     scaler_ : CountScaler
         The scaling of the counts.
     seen_ : ndarray of int
@@ -95,7 +107,7 @@ class ECNNClassifier(BinaryClassifier):
 
     def __init__(
         self,
-        penalty: float = 0.015,
+        penalty: float | Literal["auto"] = "auto",
         learning_rate: float = 0.03,
         hidden: tuple[int, int] = (50, 30),
         n_snapshots: int = 5,
@@ -144,8 +156,9 @@ class ECNNClassifier(BinaryClassifier):
 
         schedule = Schedule(self.n_snapshots, self.epochs_per_cycle)
         rng = generator_from(self.random_state)
+        penalty = SPARSE_PENALTY if self.penalty == "auto" else self.penalty
         self.snapshots_ = train(
-            x, y, self.hidden, self.penalty, self.learning_rate, schedule, rng, self.penalty_slope, self.squash
+            x, y, self.hidden, penalty, self.learning_rate, schedule, rng, self.penalty_slope, self.squash
         )
 
         weights = self.weights_
@@ -153,10 +166,29 @@ class ECNNClassifier(BinaryClassifier):
         connected = weights.mean(axis=0) > CONNECTED
         none_some_or_all = connected.any(axis=1).astype(int) + connected.all(axis=1)
         self.connections_ = np.take(CONNECTION_CLASSES, none_some_or_all)
+
+        self.smooth_share_ = self._best_share(X, y, rng) if self.penalty == "auto" else 0.0
+        self.smooth_ = self._with(SMOOTH).fit(X, y) if self.smooth_share_ else None
         return self
 
+    def _with(self, settings: dict[str, float]) -> "ECNNClassifier":
+        return clone(self).set_params(**settings)
+
+    def _best_share(self, X: Any, y: np.ndarray, rng: np.random.Generator) -> float:
+        """The smooth network's part that gives the best AUC on held-out rows; a half if there are too few."""
+        if np.bincount(y).min() < FEWEST_TO_CHOOSE:
+            return 0.5
+        parts = train_test_split(X, y, test_size=0.2, stratify=y, random_state=int(rng.integers(2**31)))
+        X_train, X_held_out, y_train, y_held_out = parts
+        sparse, smooth = (
+            self._with(settings).fit(X_train, y_train).predict_proba(X_held_out)[:, 1]
+            for settings in ({"penalty": SPARSE_PENALTY}, SMOOTH)
+        )
+        return max((0.5, 0.0, 1.0), key=lambda share: roc_auc_score(y_held_out, sparse + share * (smooth - sparse)))
+
     def _check_parameters(self) -> None:
-        check_scalar(self.penalty, "penalty", (int, float), min_val=0)
+        if self.penalty != "auto":
+            check_scalar(self.penalty, "penalty", (int, float), min_val=0)
         check_scalar(self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither")
         check_scalar(self.n_snapshots, "n_snapshots", (int, np.integer), min_val=1)
         check_scalar(self.epochs_per_cycle, "epochs_per_cycle", (int, np.integer), min_val=1)
@@ -177,7 +209,10 @@ class ECNNClassifier(BinaryClassifier):
         check_non_negative(X, "ECNNClassifier.predict")
         x = self.scaler_.transform(X)[:, self.seen_]
         votes = [snapshot.predict(x, self.mean_) for snapshot in self.snapshots_]
-        return np.mean(votes, axis=0)
+        probability = np.mean(votes, axis=0)
+        if self.smooth_ is not None:
+            probability += self.smooth_share_ * (self.smooth_.predict_proba(X)[:, 1] - probability)
+        return probability
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, check_scalar, validate_data
@@ -13,25 +14,31 @@ from ehr_ensembles.models import views
 from ehr_ensembles.models.binary import BinaryClassifier, generator_from
 from ehr_ensembles.models.embedding import EventVectors
 from ehr_ensembles.models.scaling import as_counts
+from ehr_ensembles.models.screen import Screen
 from ehr_ensembles.models.trees import Tree, grow_tree, predict_tree, sort_columns
 
 View = Callable[[sparse.csr_array], np.ndarray]
 DEFAULT_VIEWS = {"unit": 1.0, "counts": 1.0, "nearness": 4.0}
 SHARE_OF_ANCHORS = 0.3
+LEAST_IMBALANCE = 0.5  # three rows to one
+SCREEN_SHARE = 0.5
 
 
 class MixedForestClassifier(BinaryClassifier):
     """A forest over several views of the same events, with two linear voters beside it.
 
-    `X` holds raw counts, as `SemanticSpaces.count` gives them.
+    `X` holds raw counts, as `SemanticSpaces.count` gives them. Give it the whole corpus, however rare the label: where
+    one class outnumbers the other by more than three to one, two quick models first read every row. They pass the
+    rarer class, the hardest of the other and some at random on to the forest, and keep up to half of the vote. The
+    probabilities then rank well, but are too high to be risks.
 
     Parameters
     ----------
     vectors : EventVectors, default=None
         The vectors of the columns, which `fit` needs: `SemanticSpaces.vectors_`.
     views : dict of str to float, default=None
-        The odds that a tree draws each view; by default `unit` 1, `counts` 1 and `nearness` 4. `sums` is RDR-
-        ALL's representation, `unit` the same at unit length, `sampled` the sums of a random half of the events,
+        The odds that a tree draws each view; by default `unit` 1, `counts` 1 and `nearness` 4. `unit` is
+        RDR-ALL's representation at unit length, `sampled` the sums of a random half of the events,
         `counts` the counts most associated with the label, and `nearness` the similarity of an episode's
         closest event to each such event.
     linear_share : float, default=0.4
@@ -45,6 +52,10 @@ class MixedForestClassifier(BinaryClassifier):
     ----------
     groves_ : list of tuple
         Each view that was drawn, with its trees.
+    screen_ : Screen or None
+        The two quick models, if the classes were imbalanced.
+    screen_share_ : float
+        Their part of the log-odds, if there are any.
     voters_ : list of LogisticRegression
         The two linear voters, or none if `linear_share` is 0.
     event_weights_ : ndarray of shape (n_features,)
@@ -110,8 +121,18 @@ class MixedForestClassifier(BinaryClassifier):
 
         strength = views.association(counts, y)
         strongest = np.argsort(-strength, kind="stable")
+        telling = strength / max(strength[strongest[:5]].mean(), 1e-9)
         seen = counts.sum(axis=0) > 0
         unit_vectors = np.array([views.directions(space, vectors.types, seen) for space in vectors.vectors])
+
+        self.screen_ = None
+        imbalance = abs(1 - 2 * y.mean())
+        if imbalance > LEAST_IMBALANCE:
+            self.screen_ = Screen(telling, vectors.types, int(rng.integers(2**31))).fit(counts, y)
+            self.screen_share_ = SCREEN_SHARE * imbalance
+            rows = self.screen_.worth_studying(counts, y, rng)
+            counts = counts[rows]
+            y = y[rows]
 
         def view_of(name: str, window: int) -> View:
             if name == "counts":
@@ -131,8 +152,7 @@ class MixedForestClassifier(BinaryClassifier):
 
         self.voters_ = []
         if self.linear_share:
-            top_strength = max(strength[strongest[:5]].mean(), 1e-9)
-            self.event_weights_ = (strength / top_strength) ** 2
+            self.event_weights_ = telling**2
             n_episodes_with = counts.sign().sum(axis=0)
             rarity = np.log((1 + len(y)) / (1 + n_episodes_with))
             middle = EventVectors(unit_vectors[[len(unit_vectors) // 2]], vectors.types)
@@ -171,16 +191,21 @@ class MixedForestClassifier(BinaryClassifier):
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
         counts = as_counts(X)
-        votes = []
+        votes = np.zeros(counts.shape[0])
         for view, trees in self.groves_:
             x = np.ascontiguousarray(view(counts), np.float32)
-            votes += [predict_tree(tree, x) for tree in trees]
-        probability = np.mean(votes, axis=0)
+            for tree in trees:
+                votes += predict_tree(tree, x)
+        probability = votes / self.n_estimators
         if self.voters_:
             pairs = zip(self.voters_, self._linear_features(counts), strict=True)
             linear = np.mean([voter.predict_proba(x)[:, 1] for voter, x in pairs], axis=0)
             probability += self.linear_share * (linear - probability)
-        return probability
+        if self.screen_ is None:
+            return probability
+        # Log-odds keep the order among unlikely rows, which a mean of probabilities near zero would lose.
+        log_odds = logit(probability.clip(1e-4, 1 - 1e-4))
+        return expit(log_odds + self.screen_share_ * (self.screen_.log_odds(counts) - log_odds))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

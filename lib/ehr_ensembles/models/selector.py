@@ -11,6 +11,7 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from ehr_ensembles.models.ecnn import ECNNClassifier
+from ehr_ensembles.models.scaling import CountScaler
 from ehr_ensembles.models.selection import (
     RIDGE,
     LogisticFit,
@@ -100,7 +101,8 @@ class ECNNSelector(SelectorMixin, BaseEstimator):
         ecnn = ECNNClassifier(self.penalty, epochs_per_cycle=self.epochs_per_cycle, random_state=self.random_state)
         self.ecnn_ = ecnn.fit(X, y)
         is_positive = y == ecnn.classes_[1]
-        self.panel_ = choose_panel(ecnn, X, is_positive.astype(np.int64), self.n_codes)
+        merit = ecnn.feature_importances_ * spread(ecnn.scaler_.transform(X).astype(np.float64))
+        self.panel_ = choose_panel(merit, X, is_positive.astype(np.int64), self.n_codes)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
@@ -116,13 +118,13 @@ class ECNNSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def choose_panel(ecnn: ECNNClassifier, counts: Any, y: np.ndarray, size: int) -> np.ndarray:
-    """Choose as `ECNNSelector` does, from a network that is already fitted.
+def choose_panel(merit: np.ndarray, counts: Any, y: np.ndarray, size: int) -> np.ndarray:
+    """Choose as `ECNNSelector` does, from the shortlist of any ranking.
 
     Parameters
     ----------
-    ecnn : ECNNClassifier
-        A network fitted on these rows.
+    merit : ndarray of shape (n_features,)
+        A score for each column, from these rows. The best 150 make the shortlist.
     counts : {array-like, sparse matrix} of shape (n_samples, n_features)
         Raw counts, one column per code.
     y : ndarray of shape (n_samples,)
@@ -135,9 +137,8 @@ def choose_panel(ecnn: ECNNClassifier, counts: Any, y: np.ndarray, size: int) ->
     panel : ndarray of int
         At most `size` columns.
     """
-    x = sparse.csc_array(ecnn.scaler_.transform(counts), dtype=np.float64)
-    importance = ecnn.feature_importances_ * spread(x)
-    shortlist = top_k(importance, max(SHORTLIST, 2 * size))
+    x = sparse.csc_array(CountScaler().fit_transform(counts), dtype=np.float64)
+    shortlist = top_k(merit, max(SHORTLIST, 2 * size))
     x = x[:, shortlist]
     panel = backward_elimination(x, y, np.arange(len(shortlist)))[:size]
     if len(shortlist) > size:

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import kl_div
 
 from ehr_ensembles.models.compiled import compiled
 from ehr_ensembles.models.embedding import EventVectors
 
-VIEWS = ("sums", "unit", "sampled", "counts", "nearness")
+VIEWS = ("unit", "sampled", "counts", "nearness")
 ANCHORS = 100  # events in a view of nearness
 COUNTED = 200  # events in a view of counts
 
 
 def association(counts: sparse.csr_array, y: np.ndarray) -> np.ndarray:
-    """How far each event's presence departs from independence of the label, as a smoothed |z|.
+    """How far each event's presence departs from independence of the label: the root of the G statistic.
+
+    That is close to |z|, but does not flatter a rare event that one positive happens to have.
 
     Parameters
     ----------
@@ -29,10 +32,11 @@ def association(counts: sparse.csr_array, y: np.ndarray) -> np.ndarray:
         Zero for an event that tells nothing of the label.
     """
     present = counts.sign()
-    n = present.sum(axis=0)
-    excess_positives = present.T @ (y - y.mean())
-    variance = (n + 1) * (1 - n / (len(y) + 1)) * y.var()
-    return np.abs(excess_positives) / np.sqrt(variance)
+    with_event = np.array([present.T @ (y == label) for label in (0, 1)], float)
+    sizes = np.bincount(y, minlength=2)[:, None]
+    observed = np.array([with_event, sizes - with_event])
+    expected = observed.sum(axis=1, keepdims=True) * sizes / len(y)
+    return np.sqrt(2 * kl_div(observed, expected).sum(axis=(0, 1)).clip(0))
 
 
 def directions(vectors: np.ndarray, types: np.ndarray, seen: np.ndarray) -> np.ndarray:

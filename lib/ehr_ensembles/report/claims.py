@@ -14,6 +14,7 @@ class Claim(NamedTuple):
 
 DECIDED_BY_CLOSEST_RIVAL = {
     "accurate_trees", "least_diversity", "best_rank", "above_baselines", "second_source", "loses_to_no_peer",
+    "finds_uncoded", "finds_masked", "finds_elsewhere",
 }  # fmt: skip
 
 
@@ -41,14 +42,25 @@ TSANG = {
     "beats_forest_ten": Claim("rf_baseline", "ECNN's ten beat the forest's ten", "+4.1 points, p < 0.0001"),
     "beats_random_ten": Claim("rf_baseline", "ECNN's ten beat ten random codes", "+24.9 points"),
 }
+NO_LOSS = "within 0.005 AUC"
+CALIBRATED = "slope 1 ± 0.1, number ± 5%"
 AIMS = {
     "best_rank": Claim("better_forests", "The mixed forest has the best mean rank", "first of five"),
     "above_rdr_all": Claim("better_forests", "The mixed forest beats RDR-ALL", "+5 points, significant"),
     "above_baselines": Claim("better_forests", "The mixed forest beats the best baseline", "+2 points, significant"),
-    "second_source": Claim("better_forests", "On a second source it is not below the best baseline", "no loss"),
-    "matches_boosting": Claim("better_panels", "ECNN on all codes is not below tuned boosting", "no loss of AUC"),
-    "second_attempt": Claim("better_panels", "At a second attempt, ECNN is not below boosting", "no loss of AUC"),
+    "second_source": Claim("better_forests", "On a second source it is not below the best baseline", NO_LOSS),
+    "finds_uncoded": Claim("uncoded_events", "Among all episodes it beats the best rival", "+0.03, significant"),
+    "finds_masked": Claim("uncoded_events", "With the target's words masked it does too", "+0.03, significant"),
+    "finds_elsewhere": Claim("uncoded_events", "Among a second source's episodes it is not below it", "within 0.005"),
+    "matches_boosting": Claim("better_panels", "Tuned ECNN on all codes is not below tuned boosting", NO_LOSS),
+    "as_it_comes": Claim("better_panels", "Untuned ECNN is not below untuned boosting", NO_LOSS),
     "above_forest_ten": Claim("better_panels", "The ECNN selector's ten beat the forest's ten", "+0.015 AUC"),
-    "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", "no loss of AUC"),
+    "loses_to_no_peer": Claim("better_panels", "The ECNN selector's ten lose to no peer", NO_LOSS),
+    "saves_labels": Claim("few_labels", "Code vectors match counts with a fraction of the labels", NO_LOSS),
+    "saves_labels_elsewhere": Claim("few_labels", "They save labels on a second source too", NO_LOSS),
+    "with_all_labels": Claim("few_labels", "With all labels they are not below tuned boosting", NO_LOSS),
+    "with_all_labels_elsewhere": Claim("few_labels", "Nor are they below it on a second source", NO_LOSS),
+    "calibrated": Claim("clinical_use", "The model on all codes is calibrated", CALIBRATED),
+    "calibrated_elsewhere": Claim("clinical_use", "It is calibrated on a second source too", CALIBRATED),
 }
 CLAIMS = HENRIKSSON | TSANG | AIMS

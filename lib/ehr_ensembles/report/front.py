@@ -102,11 +102,22 @@ def _findings(run: Run) -> list[str]:
         paragraphs.append(text + _tally(run, TSANG, "claim"))
     if AIMS.keys() & run.findings.keys():
         text = "**Beyond the papers.** "
+        if found := run.findings.get("finds_uncoded"):
+            ours, paper, rival = (
+                run.mean("uncoded_events", f"{name}, as written", "average_precision")
+                for name in ("mixed forest", "RDR-ALL", found.rival)
+            )
+            text += (
+                f"Searching all episodes for a rare event, RDR-ALL has an average precision of {paper}, the best rival "
+                f"({found.rival}) {rival}, and our mixed forest {ours}. "
+            )
         if run.ran("better_forests"):
             mixed = run.mean("better_forests", "mixed forest", "accuracy")
             rival = run.findings["above_baselines"].rival
             best = run.mean("better_forests", rival, "accuracy")
-            text += f"Our mixed forest reaches {mixed} accuracy, and the best baseline ({rival}) {best}. "
+            text += (
+                f"On balanced tasks our mixed forest reaches {mixed} accuracy, and the best baseline ({rival}) {best}. "
+            )
         if run.ran("better_panels"):
             ours = run.mean("better_panels", "ECNN selector, 10 codes", "auc")
             forest = run.mean("better_panels", "forest permutation, 10 codes", "auc")

@@ -9,6 +9,11 @@ from typing import Any
 import pandas as pd
 
 PLAIN = "tex2jax_ignore mathjax_ignore"  # a dollar sign in a code is no formula
+UNITS = {
+    "average_precision": "in precision",
+    "calibration_slope": "from a slope of 1",
+    "observed_over_expected": "from as many observed as expected",
+}
 HEADINGS = {
     "auc": "AUC", "tpr": "TPR", "tnr": "TNR", "ppv": "PPV", "npv": "NPV", "fpr": "FPR", "fnr": "FNR", "f1": "F1",
     "pvalue": "p", "pearson_r": "r",
@@ -60,7 +65,13 @@ def difference(value: float, low: float, high: float, metric: str) -> str:
     def signed(number: float) -> str:
         return points(number) if is_accuracy(metric) else _minus(f"{number:+.3f}")
 
-    unit = "points" if is_accuracy(metric) else "AUC" if "auc" in metric else lower_heading(metric)
+    unit = (
+        "points"
+        if is_accuracy(metric)
+        else "AUC"
+        if "auc" in metric
+        else UNITS.get(metric, f"in {lower_heading(metric)}")
+    )
     interval = "" if pd.isna(low) else f" ({signed(low)} to {signed(high)})"
     return f"{signed(value)} {unit}{interval}"
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ehr_ensembles.evaluation.claims import CONTRADICTED, HOLDS
 from ehr_ensembles.report import markup
 from ehr_ensembles.report.claims import AIMS, Claim
-from ehr_ensembles.report.conclusions import Condition, conclusion
+from ehr_ensembles.report.conclusions import UNDECIDED, Condition, conclusion
 
 NOT_RUN = "not run"
 
@@ -28,8 +29,17 @@ def of_conditions(title: str, claims: dict[str, Claim], swept: Mapping[str, list
     for key, claim in claims.items():
         cells = {condition.label: _cell(condition) for condition in swept[key]}
         named = f'{_link(claim)}<br><span class="aside">paper: {claim.printed.split(",")[0]}</span>'
-        rows.append([named, f"**{conclusion(swept[key])}**", *(cells.get(label, NOT_RUN) for label in labels)])
+        rows.append([named, _conclusion(swept[key]), *(cells.get(label, NOT_RUN) for label in labels)])
     return _table(rows, "scorecard conditions")
+
+
+def _conclusion(conditions: list[Condition]) -> str:
+    concluded = conclusion(conditions)
+    if concluded != UNDECIDED:
+        return f"**{concluded}**"
+    verdicts = [condition.verdict for condition in conditions]
+    tally = f"holds in {verdicts.count(HOLDS)} of {len(verdicts)}, fails in {verdicts.count(CONTRADICTED)}"
+    return f'**{concluded}**<br><span class="aside">{tally}</span>'
 
 
 def _cell(condition: Condition) -> str:

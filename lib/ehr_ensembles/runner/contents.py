@@ -38,6 +38,7 @@ def _chapters_by_caption() -> dict[str, list[str]]:
 _CHAPTERS = _chapters_by_caption()
 NOTEBOOKS = {name: _study_of(name) for names in _CHAPTERS.values() for name in names}
 """Each notebook of the table of contents, with the study that it needs from the source."""
+ON_TWO_SOURCES = {name for name in NOTEBOOKS if "parameters.second_source(" in script(name).read_text("utf-8")}
 PARTS = {
     f"part{number}": [name for name in _CHAPTERS[caption] if NOTEBOOKS[name]]
     for number, caption in enumerate((caption for caption in _CHAPTERS if caption.startswith("Part ")), 1)

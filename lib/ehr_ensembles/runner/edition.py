@@ -27,6 +27,8 @@ from ehr_ensembles.runner.render import HEADLINE, render
 from ehr_ensembles.runner.staging import staging, writing_in
 from ehr_ensembles.settings import resolve
 
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 # What executes or draws is imported where it is used, so that `read` needs only the packages that render.
 
 
@@ -64,7 +66,7 @@ def stale(profile: str) -> dict[str, dict[str, str]]:
 
 
 def refresh(profile: str, only: Sequence[str]) -> None:
-    """Run the stale parts, on open data and with no other setting, and keep each as it finishes."""
+    """Run the stale parts, on open data and with the sentence encoder, and keep each as it finishes."""
     chapters = choose([name for name in only if name != "sweep"]) if list(only) != ["sweep"] else []
     trials = {trial.name: trial for trial in TRIALS if "sweep" in only or not only}
     waiting = {name: mark for name, mark in stale(profile).items() if name in chapters or name in trials}
@@ -81,7 +83,7 @@ def _execute(name: str, mark: dict[str, str]) -> None:
     from ehr_ensembles.runner.reuse import Executions, fingerprints_of, write_files
     from ehr_ensembles.runner.studies import check_studies
 
-    parameters = resolve(profile=mark["profile"])
+    parameters = resolve(profile=mark["profile"], sentence_encoder=ENCODER)
     executions = Executions(parameters, [name])
     executed = executions.stored().get(name)
     if executed is None:

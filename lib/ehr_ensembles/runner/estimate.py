@@ -42,7 +42,7 @@ def estimate(studies: Sequence[Checked], notebooks: Sequence[str], parameters: P
 
 
 def seconds_by_work(studies: Sequence[Checked], notebooks: Sequence[str], cores: int) -> dict[str, float]:
-    chapters = Counter(NOTEBOOKS[name] for name in notebooks) + Counter(["second"])
+    chapters = Counter(NOTEBOOKS[name] for name in notebooks) + Counter(["second", "second_cohort"])
     work = dict.fromkeys(SHORTENED_BY, 0.0)
     # The later years are a part of the cohort that comes before them.
     for name, study in {checked.name: checked.study for checked in reversed(studies)}.items():

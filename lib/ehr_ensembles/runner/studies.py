@@ -14,7 +14,7 @@ from ehr_ensembles.compute.parallel import connect
 from ehr_ensembles.data.future import has_future_events
 from ehr_ensembles.data.records import OWN_RECORDS, Records
 from ehr_ensembles.data.sources import load_for
-from ehr_ensembles.runner.contents import NOTEBOOKS
+from ehr_ensembles.runner.contents import NOTEBOOKS, ON_TWO_SOURCES
 from ehr_ensembles.runner.record import data_fingerprint
 from ehr_ensembles.settings import Parameters
 
@@ -42,8 +42,9 @@ def sources_of(parameters: Parameters, notebooks: Sequence[str]) -> dict[str, tu
     """Each source that the notebooks read, after the parameters for it, by the name that `run.json` has for it."""
     parts = filter(None, map(NOTEBOOKS.get, notebooks))
     sources: dict[str, tuple[Parameters, str]] = {part: (parameters, parameters.source_for(part)) for part in parts}
-    if "better_forests" in notebooks and (second := parameters.second_source()):
-        sources["second"] = (second, str(second.data))
+    for part in filter(None, (NOTEBOOKS[name] for name in notebooks if name in ON_TWO_SOURCES)):
+        if second := parameters.second_source(part):
+            sources["second" if part == "detection" else "second_cohort"] = (second, str(second.data))
     if "clinical_use" in notebooks and (site := parameters.validation_site()):
         sources["validation"] = (site, str(site.data))
     return sources

@@ -42,10 +42,16 @@ class DetectionSettings(Settings):
     folds: int = Field(10, ge=2, le=11, description="Cross-validation folds of a detection task.")
     ablation_trees: int = Field(100, ge=10, description="Trees in each forest of the ablations.")
     ablation_folds: int = Field(5, ge=2, le=11, description="Folds of the ablations.")
+    sentence_encoder: str | None = Field(
+        None,
+        description="The name or folder of a sentence-transformers model, for one more rival in `uncoded_events`. It "
+        "needs the extra `encoder`, and a name is downloaded. Unset: that rival is not run.",
+    )
     second_data: OtherSource | None = Field(
         None,
-        description="A source on which `better_forests` repeats its comparison, or a mapping of `data`, `params` and "
-        "any parameters for it. Unset: `eicu` in the `reduced` and `paper` profiles on their own data, otherwise none.",
+        description="A source on which `better_forests` and `uncoded_events` repeat their comparisons, or a mapping "
+        "of `data`, `params` and any parameters for it. Unset: "
+        " `eicu` in the `reduced` and `paper` profiles on their own data, otherwise none.",
     )
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from ehr_ensembles.errors import DataError
 from ehr_ensembles.settings.detection import DETECTION_STUDY, DetectionSettings
 from ehr_ensembles.settings.prediction import FOLLOW_UP, INDEX_RULES, PREDICTION_STUDY, PredictionSettings
 from ehr_ensembles.settings.reading import PRIVATE_OPTIONS, SOURCE_OPTIONS, ReadOptions
-from ehr_ensembles.settings.run import BUILT_IN_SOURCES, ON_OPEN_DATA, RunSettings
+from ehr_ensembles.settings.run import BUILT_IN_SOURCES, ON_OPEN_DATA, SECOND_SOURCES, Part, RunSettings
 from ehr_ensembles.settings.validation import validate
 
 STUDY = DETECTION_STUDY + PREDICTION_STUDY
@@ -24,6 +24,7 @@ PRIVATE = PRIVATE_OPTIONS | {
     "parent_codes",
     "second_data",
     "validation_data",
+    "sentence_encoder",
 }
 """The parameters that no output states: paths name people and projects, and a code list may hold a rare code."""
 
@@ -44,10 +45,10 @@ class Parameters(ReadOptions, PredictionSettings, DetectionSettings, RunSettings
         others = [other.get("data", "") for other in (self.second_data, self.validation_data) if other]
         return bool(self.labels) or any(data not in (None, *BUILT_IN_SOURCES) for data in (self.data, *others))
 
-    def second_source(self) -> "Parameters | None":
-        """The parameters for `second_data`, with a study of its own."""
-        default = {"data": "eicu"} if self.profile in ON_OPEN_DATA and self.data is None else None
-        stated = self.second_data or default
+    def second_source(self, part: Part = "detection") -> "Parameters | None":
+        """The parameters for the source on which part III repeats itself, with a study of its own."""
+        default = {"data": SECOND_SOURCES[part]} if self.profile in ON_OPEN_DATA and self.data is None else None
+        stated = self.second_data if self.second_data and part == "detection" else default
         return self._elsewhere("second_data", stated, STUDY) if stated else None
 
     def validation_site(self) -> "Parameters | None":
@@ -118,12 +119,13 @@ PROFILES: dict[str, dict[str, Any]] = {
         "windows": [2, 6, 12, 20], "dimensions": 50, "embedding_epochs": 3, "trees": 100, "folds": 5,
         "max_task_size": 400, "ablation_trees": 50, "ablation_folds": 3, "max_cohort_size": 8000,
         "tuning_trials": 2, "panel_sizes": [5, 10, 20], "simulated_patients": 4500,
-        "penalties": [0.015, 0.3], "max_corpus_events": 5_000_000, "share_spaces_above": 300_000,
+        "penalties": [0.015, 0.3], "max_corpus_events": 5_000_000,
+        "max_unbalanced_rows": 4000, "share_spaces_above": 300_000,
     },
     "smoke": {
         "simulated_patients": 600, "n_targets": 3, "windows": [2, 4], "dimensions": 8, "embedding_epochs": 1,
         "trees": 10, "folds": 2, "max_task_size": 80, "ablation_trees": 10, "ablation_folds": 2,
         "max_cohort_size": 400, "repeats": 1, "baseline_trees": 10, "ecnn_epochs": 1, "tuning_trials": 1,
-        "panel_sizes": [5, 10], "penalties": [0.005, 0.05], "jobs": 1,
+        "panel_sizes": [5, 10], "penalties": [0.005, 0.05], "jobs": 1, "max_unbalanced_rows": 600,
     },
 }  # fmt: skip

@@ -14,6 +14,7 @@ OPEN_SOURCES = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "
 BUILT_IN_SOURCES = ("simulated", *OPEN_SOURCES)
 Part = Literal["detection", "prediction"]
 PAPER_SOURCES: dict[Part, str] = {"detection": "vaers", "prediction": "nhamcs"}
+SECOND_SOURCES: dict[Part, str] = {"detection": "eicu", "prediction": "meps"}
 ON_OPEN_DATA = ("reduced", "paper")
 
 
@@ -29,6 +30,9 @@ class RunSettings(Settings):
     scheduler: str | None = Field(None, description="Address of a Dask scheduler to send the work to.")
     trusted_network: bool = Field(
         False, description="Whether your records may go unencrypted to a scheduler on another machine."
+    )
+    max_unbalanced_rows: int = Field(
+        50_000, ge=200, description="The most rows in a task of `uncoded_events`, or the cohort of `few_labels`."
     )
     min_patients: int = Field(
         11,

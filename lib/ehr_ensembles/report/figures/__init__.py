@@ -11,6 +11,7 @@ from ehr_ensembles.report.figures.detection import (
 from ehr_ensembles.report.figures.prediction import (
     importance_histogram,
     importances_compared,
+    learning_curves,
     penalty_path,
     readings,
     runs,
@@ -32,6 +33,7 @@ __all__ = [
     "importances_compared",
     "layers",
     "lead_along",
+    "learning_curves",
     "panel_sizes",
     "penalty_path",
     "pipeline",

@@ -1,6 +1,6 @@
 """Figures of a prediction cohort, of ECNN's weights, and of scores over the protocol's runs."""
 
-from itertools import combinations
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,24 @@ def runs(scores: pd.DataFrame) -> Figure:
         ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
+    return figure
+
+
+def learning_curves(curves: pd.DataFrame) -> Figure:
+    """AUC against the number of labelled rows, on a logarithmic axis, with a line for each method.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        The number of `labels`, and a column of mean AUCs for each method.
+    """
+    figure, ax = panels(height=3.8)
+    for (name, aucs), marker in zip(curves.set_index("labels").items(), cycle("osD^v"), strict=False):
+        ax.plot(aucs.dropna(), marker=marker, color=colour(name), label=name)
+    ax.set(xscale="log", xlabel="Labelled rows", ylabel="AUC")
+    ax.set_xticks(curves["labels"], [f"{size:,}" for size in curves["labels"]], minor=False)
+    ax.xaxis.set_minor_formatter("")
+    ax.legend()
     return figure
 
 
