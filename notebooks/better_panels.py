@@ -290,7 +290,7 @@ selectors = {
     "ECNN elimination": [ecnn_elimination],
     "ECNN ranking": variants(ecnn_ranking, penalty=[0.015, 0.3, 0.05, 0.15]),
     "forest permutation": variants(forest_permutation, leaf=[1, 16, 4, 64]),
-    "stochastic gates": variants(stochastic_gates, price=[2e-3, 5e-4, 8e-3, 1e-4]),
+    "stochastic gates": variants(stochastic_gates, price=[2e-3, 8e-3, 5e-4, 4e-3]),
     "L1 path": [l1_path],
     "best subset": [best_subset],
     "univariate filter": [univariate],

@@ -195,8 +195,11 @@ vector_of = {}
 def encode(name, texts):
     from sentence_transformers import SentenceTransformer
 
-    options = {"device": "cpu", "model_kwargs": {"dtype": "bfloat16"}}
-    encoder = SentenceTransformer(name, **options)
+    options = {
+        "dtype": "bfloat16",
+        "use_kernels": False,
+    }  # fetch weights, and no code
+    encoder = SentenceTransformer(name, device="cpu", model_kwargs=options)
     return encoder.encode(texts, batch_size=64).astype(np.float16)
 
 

@@ -65,13 +65,7 @@ def difference(value: float, low: float, high: float, metric: str) -> str:
     def signed(number: float) -> str:
         return points(number) if is_accuracy(metric) else _minus(f"{number:+.3f}")
 
-    unit = (
-        "points"
-        if is_accuracy(metric)
-        else "AUC"
-        if "auc" in metric
-        else UNITS.get(metric, f"in {lower_heading(metric)}")
-    )
+    unit = "points" if is_accuracy(metric) else "AUC" if "auc" in metric else UNITS.get(metric, metric)
     interval = "" if pd.isna(low) else f" ({signed(low)} to {signed(high)})"
     return f"{signed(value)} {unit}{interval}"
 

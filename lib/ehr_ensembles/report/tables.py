@@ -136,10 +136,12 @@ def leads_of(scores: pd.DataFrame, method: str, metrics: Sequence[str] = JUDGED)
     shown = {}
     for metric in metrics:
         found = pd.DataFrame(leads(by_task(scores, metric), method), index=Lead._fields).T
-        names = {"mean": f"lead_{metric}", "low": f"low_{metric}", "high": f"high_{metric}"}
-        columns |= {name: found[field] for field, name in names.items()} | {f"pvalue_{metric}": found["pvalue"]}
-        lead, low, high = (f"{{{name}:{'+.1%' if is_accuracy(metric) else '+.3f'}}}" for name in names.values())
-        shown[f"Lead in {lower_heading(metric)}"] = f"{lead} ({low} to {high})" if found["low"].notna().all() else lead
+        unit, factor, style = ("points", 100, "+.1f") if is_accuracy(metric) else (metric, 1, "+.3f")
+        names = {"mean": f"lead_{unit}", "low": f"low_{unit}", "high": f"high_{unit}"}
+        columns |= {name: factor * found[field] for field, name in names.items()}
+        columns[f"pvalue_{metric}"] = found["pvalue"]
+        lead, low, high = (f"{{{name}:{style}}}" for name in names.values())
+        shown[f"Lead in {lower_heading(unit)}"] = f"{lead} ({low} to {high})" if found["low"].notna().all() else lead
         shown[f"pvalue_{metric}"] = f"{{pvalue_{metric}}}"
     return _by_label(columns, "rival", shown)
 
