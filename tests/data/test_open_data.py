@@ -50,3 +50,18 @@ def test_eicu():
     assert not records.codes.query("type == 'diagnosis'")["code"].str.contains(",").any()
     assert len(define_tasks(records, PAPER).tasks) == 27
     assert len(define_cohort(records, PAPER).y) == pytest.approx(1220, rel=0.02)
+
+
+@pytest.mark.slow
+def test_meps():
+    records = load_for(PAPER, "meps")
+    labels = records.labels["label"]
+    assert (labels.notna().sum(), labels.sum()) == (59_565, 4214)
+    older = labels[records.labels["patient_id"].map(records.patients["age"]) >= 65]
+    assert (older.notna().sum(), older.sum()) == (12_177, 1922)
+    cohort = define_cohort(records, PAPER)
+    assert (len(cohort.y), cohort.y.sum()) == (49_507, 4029)
+    assert set(cohort.rows["year"]) == set(range(2017, 2023))
+    assert (cohort.rows.groupby(cohort.rows["patient_id"].str[:-3])["group"].nunique() == 1).all()
+    assert not records.codes["code"].str.startswith("-").any()
+    assert records.codes.set_index("code")["description"]["I10"] == "Essential (primary) hypertension"

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression, Perceptron
-from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -29,7 +29,9 @@ from ehr_ensembles import (
     DataError,
     ECNNClassifier,
     PatientFolds,
+    PatientHoldout,
     RotatingFolds,
+    best_on_validation,
     cross_predict,
     define_cohort,
     define_tasks,
@@ -281,3 +283,25 @@ def test_one_job_and_two_give_the_same(study, tmp_path, monkeypatch, caplog):
         found.append(evaluate(methods, replace(study, parameters=study.parameters.model_copy(update={"jobs": jobs}))))
     pd.testing.assert_frame_equal(*found, check_exact=True)
     assert not caplog.messages
+
+
+def test_a_setting_is_chosen_on_the_validation_rows_alone(simulation):
+    """Column 0 is the label in the validation rows, and column 1 in the test rows. Both are in the training rows."""
+    cohort = define_cohort(simulation.records).balanced()
+    train, validation, test = split = next(RotatingFolds().parts(cohort.y, cohort.groups))
+    counts = np.zeros((len(cohort.y), 2))
+    for column, rows in enumerate([np.r_[train, validation], np.r_[train, test]]):
+        counts[rows, column] = cohort.y[rows]
+    cohort = replace(cohort, counts=counts)
+    panels = {"test": [[1]], "nothing": [[]], "validation": [[0]]}
+    assert best_on_validation(LogisticRegression(), panels, cohort, [split]) == ["validation"]
+    with pytest.raises(ValueError, match="no validation rows"):
+        best_on_validation(LogisticRegression(), panels, cohort, [(train, test)])
+
+
+def test_predictions_of_tasks_give_their_average_precision(simulation):
+    tasks = define_tasks(simulation.records, n_targets=2, balanced=False, limit=800, jobs=1)
+    methods = {"regression": LogisticRegression(max_iter=1000)}
+    risks = cross_predict(methods, tasks, PatientHoldout()).dropna()["regression"]
+    expected = [average_precision_score(task.y[risks[task.name].index], risks[task.name]) for task in tasks]
+    assert evaluate(methods, tasks, PatientHoldout(), metrics="average_precision")["value"].tolist() == expected

@@ -83,7 +83,7 @@ def test_weights_are_bounded_unseen_codes_stay_at_zero_and_the_input_is_untouche
 def test_a_weight_climbs_no_faster_than_the_learning_rate_allows():
     counts = np.random.default_rng(0).poisson(0.3, (600, 10))
     settings = {"n_snapshots": 1, "epochs_per_cycle": 2, "random_state": 0}
-    slow, usual = (ECNNClassifier(learning_rate=r, **settings).fit(counts, counts[:, 0] > 0) for r in (0.001, 0.03))
+    slow, usual = (ECNNClassifier(0.015, r, **settings).fit(counts, counts[:, 0] > 0) for r in (0.001, 0.03))
     # Adam moves a weight by about the rate a step, and the 64 steps average half of it.
     assert 0.03 < slow.weights_.max() < 0.02 + 64 * 0.001 < 0.5 < usual.weights_.max()
 

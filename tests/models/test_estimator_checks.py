@@ -1,7 +1,7 @@
 import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from ehr_ensembles import DiverseForestClassifier, ECNNClassifier, ECNNSelector
+from ehr_ensembles import CodeVectors, DiverseForestClassifier, ECNNClassifier, ECNNSelector
 
 
 def l1_slope(W):
@@ -17,6 +17,7 @@ ESTIMATORS = [
     ECNNClassifier(n_snapshots=2, epochs_per_cycle=2),
     DiverseForestClassifier(every_column_of_two_blocks, n_estimators=15),
     ECNNClassifier(n_snapshots=2, epochs_per_cycle=2, penalty_slope=l1_slope),
+    CodeVectors(dimensions=2, epochs=1),
     ECNNSelector(n_codes=2, epochs_per_cycle=1),
 ]
 

@@ -11,7 +11,7 @@ from tests.dense_ecnn import dense_loss
 
 from ehr_ensembles import DiverseForestClassifier, ECNNClassifier
 from ehr_ensembles.compute.parallel import Workers
-from ehr_ensembles.models.network import initial_weights, set_gradients
+from ehr_ensembles.models.network import initial_weights, set_gradients, set_gradients_through
 
 COUNTS = np.random.default_rng(0).poisson(0.3, (200, 12))
 LABELS = COUNTS[:, 0] > 0
@@ -67,3 +67,16 @@ def test_hooks_are_cloned_sent_to_workers_and_cached(caplog):
             expected = clone(model).fit(COUNTS, LABELS).predict_proba(COUNTS)
             np.testing.assert_array_equal(theirs.predict_proba(COUNTS), expected)
     assert not caplog.messages
+
+
+def test_a_squashing_function_gives_autograds_gradient_and_bounds_the_weights():
+    x = sparse.csr_array(COUNTS, dtype=np.float32)
+    y = torch.tensor(LABELS, dtype=torch.float32)
+    weights = initial_weights((12, 7, 5), 0.4, np.random.default_rng(0))
+    V, *head = (tensor.detach().double().requires_grad_() for tensor in weights)
+    dense_loss([V.sigmoid(), *head], torch.tensor(COUNTS).double(), y.double(), 0.3).backward()
+    set_gradients_through(torch.sigmoid, weights, x, y, 0.3)
+    np.testing.assert_allclose(weights[0].grad, V.grad, atol=1e-5)
+    model = ECNNClassifier(0.015, squash=lambda V: V.abs().tanh(), random_state=0).fit(COUNTS, LABELS)
+    assert 0 <= model.weights_.min() < model.weights_.max() <= 1
+    assert model.feature_importances_.argmax() == 0

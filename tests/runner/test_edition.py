@@ -1,6 +1,5 @@
 """The published edition: its files, the README's figures, and its pages in a browser."""
 
-import base64
 import json
 import re
 import shutil
@@ -8,25 +7,18 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 import pytest
-from tests.builds import files_under, notebook_outputs
+from tests.builds import files_under
 
-from ehr_ensembles.report.claims import CLAIMS
+from ehr_ensembles.report.claims import CLAIMS, HENRIKSSON, TSANG
+from ehr_ensembles.report.conclusions import conclusion
 from ehr_ensembles.report.front import Run
 from ehr_ensembles.runner import edition as publishing
-from ehr_ensembles.runner import record
-from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, ROOT
+from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, ROOT, script
+from ehr_ensembles.runner.protocol import TRIALS
 
 HEADLINES = {
-    "Forest on counts": ("strategy_comparison", "counts"),
-    "RDR-ALL": ("strategy_comparison", "RDR-ALL"),
-    "Tuned boosting": ("better_forests", "boosting"),
-    "Our mixed forest": ("better_forests", "mixed forest"),
-    "Forest, all codes": ("ecnn_features", "forest"),
-    "ECNN, all codes": ("ecnn_features", "ECNN"),
-    "ECNN's top ten": ("rf_baseline", "network, ECNN's ten"),
-    "The forest's top ten": ("rf_baseline", "network, forest's ten"),
-    "The forest's top ten, later years": ("better_panels", "forest permutation, 10 codes"),
-    "Our ECNN selector's ten, later years": ("better_panels", "ECNN selector, 10 codes"),
+    "Find an uncoded event in VAERS": ("uncoded_events", "average_precision", "mixed forest, as written", "as_written"),
+    "The same, with its names masked": ("uncoded_events", "average_precision", "mixed forest, masked", "masked"),
 }
 INSPECT = """() => ({
   text: [...document.querySelectorAll("article p, article td, article li")].map(e => e.innerText).join("\\n"),
@@ -40,37 +32,41 @@ INSPECT = """() => ({
 })"""
 
 
-def test_it_is_the_whole_paper_profile_and_small():
+def test_it_is_whole_and_small():
     run = Run(EDITION)
-    assert (run.record["parameters"]["profile"], run.record["parameters"]["data"]) == ("paper", None)
+    assert run.record["parameters"]["data"] is None
     assert set(run.findings) == set(CLAIMS)
     assert {path.stem for path in (EDITION / "notebooks").iterdir()} == set(NOTEBOOKS)
-    assert sum(map(len, files_under(EDITION).values())) < 10_000_000
+    assert set(run.record["parts"]) == {*NOTEBOOKS, *(trial.name for trial in TRIALS)}
+    assert sum(map(len, files_under(EDITION).values())) < 20_000_000
 
 
-def test_the_readme_gives_the_editions_figures():
+def test_every_claim_has_three_seeds_in_each_condition_that_the_protocol_names():
+    rows = re.findall(r"^\| (I+) \| (.+?) \|", (ROOT / "book" / "protocol.md").read_text("utf-8"), re.M)
+    swept = Run(EDITION).swept
+    for part, claims in {"I": HENRIKSSON, "II": TSANG}.items():
+        for key in claims:
+            assert [condition.label for condition in swept[key]] == [name for of, name in rows if of == part]
+            assert all(condition.findings["seed"].tolist() == ["0", "1", "2"] for condition in swept[key])
+
+
+def test_the_readme_gives_the_editions_conclusions_and_figures():
     readme, run = (ROOT / "README.md").read_text("utf-8"), Run(EDITION)
-    rows = {
-        name: figures for name, *figures in re.findall(r"^\|[^|]*\| (.+?) \| ([\d.]+%) \| ([\d.]+) \|$", readme, re.M)
-    }
-    assert rows == {
-        name: [run.mean(*where, metric) for metric in ("accuracy", "auc")] for name, where in HEADLINES.items()
-    }
-    verdicts = [finding.verdict for finding in run.findings.values()]
-    tally = "{} hold, {} are contradicted".format(*map(verdicts.count, ("holds", "contradicted")))
-    assert tally in " ".join(readme.split())
-    figure = next(
-        o for o in notebook_outputs(EDITION / "notebooks" / "better_forests.ipynb") if "image/png" in o["data"]
-    )
-    assert (EDITION / "headline.png").read_bytes() == base64.b64decode(figure["data"]["image/png"])
+    for key, conditions in run.swept.items():
+        assert f"| {CLAIMS[key].statement} | {conclusion(conditions)}" in readme
+    for job, (chapter, metric, method, table) in HEADLINES.items():
+        best_rival = run.table(chapter, table).query("method != 'mixed forest'")[metric].max()
+        assert f"| {job} | {run.mean(chapter, method, metric)} | {best_rival:.3f} |" in readme
 
 
-def test_check_edition_notices_an_edited_notebook(tmp_path, monkeypatch):
-    (tmp_path / "run.json").write_text(json.dumps({"code": record.code_fingerprint()}))
+def test_check_edition_names_the_parts_that_an_edit_touches(tmp_path, monkeypatch):
     monkeypatch.setattr(publishing, "EDITION", tmp_path)
-    assert publishing.is_current()
-    monkeypatch.setattr(record, "script", lambda name: ROOT / "notebooks" / "pitfalls.py")
-    assert not publishing.is_current()
+    (tmp_path / "run.json").write_text(json.dumps({"parts": publishing.stale("paper")}))
+    assert not publishing.stale("paper")
+    assert set(publishing.stale("reduced")) == {*NOTEBOOKS, *(t.name for t in TRIALS if t.values["seed"] == "0")}
+    (tmp_path / "edited.py").write_text(script("rf_baseline").read_text("utf-8") + "edited = True")
+    monkeypatch.setattr(publishing, "script", lambda n: tmp_path / "edited.py" if n == "rf_baseline" else script(n))
+    assert set(publishing.stale("paper")) == {"rf_baseline", *(t.name for t in TRIALS if t.part == "part2")}
 
 
 def test_every_page_in_a_browser(edition):

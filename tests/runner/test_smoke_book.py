@@ -44,8 +44,9 @@ def test_the_front_page_is_written_from_the_results(book):
     page = (book / "html" / "index.html").read_text("utf-8")
     accuracy = by_task(pd.read_csv(book / "results" / "strategy_comparison" / "scores.csv"), "accuracy").mean()
     assert f"RDR-ALL, reaches {accuracy['RDR-ALL']:.1%}" in page
-    assert page.count('class="verdict') == len(CLAIMS) - 1
-    assert page.count("not run") == 1  # the second source
+    not_run = [key for key in CLAIMS if key.endswith(("elsewhere", "second_source", "masked"))]
+    assert page.count('class="verdict') == len(CLAIMS) - len(not_run)
+    assert page.count("not run") == len(not_run)
     assert "evidence about the simulator only" in page
 
 
@@ -53,7 +54,7 @@ def test_both_chapters_on_the_same_forests_agree(book):
     first, second = (
         pd.read_csv(book / "results" / name / "scores.csv") for name in ("strategy_comparison", "tree_diversity")
     )
-    assert len(first.merge(second)) == (first["method"] != "counts").sum()
+    assert len(first.merge(second)) == first["method"].isin(["FDR", "RDR-FS", "RDR-ALL"]).sum()
 
 
 def test_result_files_hold_numbers(book):

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from tests.builds import code_blocks, command, files_under
 
-from ehr_ensembles.report.sweep import claim_tables, read_claims
+from ehr_ensembles.report.conclusions import read_claims
+from ehr_ensembles.report.sweep import claim_tables
 from ehr_ensembles.runner import cli
 from ehr_ensembles.runner.grid import Grid
 

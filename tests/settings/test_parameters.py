@@ -60,7 +60,7 @@ def test_a_code_that_papermill_made_a_number_is_refused():
     [
         ({"min_patients": 5}, "greater than or equal to 11"),
         ({"windows": [2, 2]}, "must differ"),
-        ({"profile": "fast"}, "'smoke', 'quick' or 'paper'"),
+        ({"profile": "fast"}, "'smoke', 'quick', 'reduced' or 'paper'"),
         ({"jobs": 0}, "at least 1"),
         ({"targets": ["....."]}, "every code"),
         ({"labels": "a.csv", "index_codes": "A"}, "not both"),
