@@ -44,6 +44,7 @@ from ehr_ensembles import (
     evaluate,
     figures,
     holding_share,
+    metrics,
     on_training_rows,
     outliers,
     tables,
@@ -181,6 +182,18 @@ chapter.say(
     f"{factors.min():.2f}, and the furthest reading by {factors.max():.2f}. The paper "
     f"had 54,649 codes and this cohort has {len(cohort.codes):,}, so a resemblance "
     "is a hint and no more."
+)
+skews = {
+    name: pd.Series(first_run[name, c].feature_importances_).skew()
+    for name, c in nearest
+}
+bell = min(skews, key=lambda name: abs(skews[name]))
+auc = metrics.by_fold(scores, "auc").mean()
+chapter.say(
+    "The paper also describes its importances as a bell curve. The least skewed "
+    f"are those of {bell} ({skews[bell]:+.1f}), whose ten have an AUC of "
+    f"{auc[bell]:.3f}, against {auc['clamp']:.3f} for ours. But under a bell well "
+    "above zero, 95% of the importance would take most of the codes, and not 107."
 )
 
 # %% [markdown]

@@ -157,7 +157,7 @@ class FewLabels:
 
 middle = np.median([len(task.y) for task in tasks])
 larger = replace(tasks, tasks=[task for task in tasks if len(task.y) >= middle])
-sizes = [size for size in (10, 30, 100) if size <= middle / 2]
+sizes = [size for size in (10, 30, 100) if size <= 0.7 * middle]
 by_labels = {
     str(size): evaluate(methods, larger, FewLabels(size)) for size in sizes
 }

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ehr_ensembles.evaluation.claims import OUR_MARGIN, TOLERATED_LOSS
+
 
 class Claim(NamedTuple):
     """What a chapter tests, and the figure that it is held against."""
@@ -64,3 +66,5 @@ AIMS = {
     "calibrated_elsewhere": Claim("clinical_use", "It is calibrated on a second source too", CALIBRATED),
 }
 CLAIMS = HENRIKSSON | TSANG | AIMS
+MARGINS = {"ten_suffice": TOLERATED_LOSS} | {key: OUR_MARGIN for key, aim in AIMS.items() if "within" in aim.printed}
+"""The loss that each claim of no loss tolerates."""

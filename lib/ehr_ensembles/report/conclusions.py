@@ -21,6 +21,10 @@ THROUGHOUT = {
     MISSED: "missed throughout",
 }
 OPPOSITE = {HOLDS: CONTRADICTED, CONTRADICTED: HOLDS, MET: MISSED, MISSED: MET}
+CAPTION = (
+    "Each claim's effect in every condition, a line a seed, with its 95% interval and its verdict. A dashed line is "
+    "the largest loss that counts as none."
+)
 DEPENDS = "depends on"
 UNDECIDED = "undecided"
 FACTORS = {"data": "the source", "seed": "the seed", "mask_targets": "masking", "min_age": "age", "params": "the file"}

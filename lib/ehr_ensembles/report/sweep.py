@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 
 from ehr_ensembles.evaluation.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, MET, MISSED
 from ehr_ensembles.report import markup, theme
-from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL
-from ehr_ensembles.report.conclusions import Condition, by_claim, conclusion
+from ehr_ensembles.report.claims import AIMS, CLAIMS, DECIDED_BY_CLOSEST_RIVAL, MARGINS
+from ehr_ensembles.report.conclusions import CAPTION, Condition, by_claim, conclusion
 
 MARKS = {
     HOLDS: (theme.BLUE, "o"),
@@ -25,7 +25,6 @@ MARKS = {
 WIDTH = 5.0  # narrower than a chapter's figure, so that a phone can show its labels
 LEGEND = 0.4  # inches
 LABEL = 26  # letters in a line
-CAPTION = "Each claim's effect in every condition, a line a seed, with its 95% interval and its verdict."
 PAGE = """<!doctype html>
 <html lang="en">
 <head>
@@ -60,14 +59,14 @@ def draw_claims(claims: pd.DataFrame, n_columns: int = 1) -> Figure:
     panels = below.subfigures(len(rows), n_columns, squeeze=False, height_ratios=heights, wspace=0.04)
     for panel, (key, conditions) in zip(panels.flat, swept, strict=False):
         panel.suptitle(fill(CLAIMS[key].statement, 48), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
-        _draw_claim(panel.subplots(), conditions)
+        _draw_claim(panel.subplots(), conditions, MARGINS.get(key))
     given = [verdict for verdict in MARKS if (claims["verdict"] == verdict).any()]
     marks = [Line2D([], [], color=MARKS[verdict][0], marker=MARKS[verdict][1]) for verdict in given]
     above.legend(marks, given, loc="center", ncols=3, frameon=False)
     return figure
 
 
-def _draw_claim(axes: Axes, conditions: list[Condition]) -> None:
+def _draw_claim(axes: Axes, conditions: list[Condition], margin: float | None) -> None:
     metric = conditions[0].findings["metric"].iloc[0]
     factor = 100 if markup.is_accuracy(metric) else 1
     for line, condition in enumerate(conditions):
@@ -77,6 +76,8 @@ def _draw_claim(axes: Axes, conditions: list[Condition]) -> None:
             axes.plot([factor * found.low, factor * found.high], [place, place], color=colour, linewidth=1.2)
             axes.plot(factor * found.difference, place, color=colour, marker=marker, markersize=4.5)
     axes.axvline(0, color=theme.INK, linewidth=0.8)
+    if margin:
+        axes.axvline(-factor * margin, color=theme.INK, linewidth=0.8, linestyle="--")
     axes.set_yticks(range(len(conditions)), [fill(condition.label, LABEL) for condition in conditions])
     axes.set_ylim(len(conditions) - 0.5, -0.5)
     axes.grid(False, axis="y")

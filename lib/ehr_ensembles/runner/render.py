@@ -12,6 +12,7 @@ import nbformat
 import yaml
 
 from ehr_ensembles.errors import BuildError
+from ehr_ensembles.report.conclusions import CAPTION
 from ehr_ensembles.report.front import SWEEP, front_matter
 from ehr_ensembles.report.markup import paragraph
 from ehr_ensembles.report.reference import parameter_reference
@@ -101,9 +102,8 @@ def _front_figure(run: Path, notebooks: dict[str, nbformat.NotebookNode], folder
     """Save the sweep's figure, or else the one tagged `headline` in the first such chapter; return its Markdown."""
     if (run / SWEEP).exists():
         shutil.copyfile(run / HEADLINE, folder / HEADLINE)
-        caption = "Each claim's effect in every condition, a line a seed, with its 95% interval."
-        image = f"![{caption} The tables below give the numbers.](/generated/{HEADLINE})"
-        return f"{image}\n\n{paragraph(caption, 'result-caption')}\n"
+        image = f"![{CAPTION} The tables below give the numbers.](/generated/{HEADLINE})"
+        return f"{image}\n\n{paragraph(CAPTION, 'result-caption')}\n"
     for name in FRONT_FIGURES:
         for cell in notebooks[name].cells if name in notebooks else []:
             if "headline" in cell.metadata.get("tags", []):

@@ -120,7 +120,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "max_task_size": 400, "ablation_trees": 50, "ablation_folds": 3, "max_cohort_size": 8000,
         "tuning_trials": 2, "panel_sizes": [5, 10, 20], "simulated_patients": 4500,
         "penalties": [0.015, 0.3], "max_corpus_events": 5_000_000,
-        "max_unbalanced_rows": 4000, "share_spaces_above": 300_000,
+        "max_unbalanced_rows": 4000, "repeats": 1, "share_spaces_above": 300_000,
     },
     "smoke": {
         "simulated_patients": 600, "n_targets": 3, "windows": [2, 4], "dimensions": 8, "embedding_epochs": 1,

@@ -101,7 +101,7 @@ def penalty_path(path: pd.DataFrame) -> Figure:
     """
     titles = {
         "auc_of_ten": "AUC of the top ten",
-        "reached": "Rows with any of the ten",
+        "reached": "Rows that the ten reach",
         "mean_connected": "Codes connected",
         "auc_of_network": "AUC of the network",
     }
