@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadgroup
 
-.PHONY: book read install test test-all lint bench students notebooks edition check-edition lock
+.PHONY: book read lab install test test-all lint bench students notebooks edition check-edition lock
 
 book: $(READY)  ## execute every notebook and render; ARGS="..." passes options on
 	$(BIN)/ehr-ensembles build $(ARGS)
@@ -14,6 +14,10 @@ book: $(READY)  ## execute every notebook and render; ARGS="..." passes options 
 # Without bytecode, which would make the environment a sixth larger.
 read: $(READY_TO_READ)  ## render the published edition, and install only what that needs
 	PYTHONPATH="$(CURDIR)/lib" PYTHONDONTWRITEBYTECODE=1 $(BIN)/python -m ehr_ensembles read $(ARGS)
+
+lab: $(READY)  ## open the notebooks in JupyterLab
+	$(INSTALL) "jupyterlab>=4"
+	$(BIN)/jupyter lab notebooks $(ARGS)
 
 install: $(READY)  ## set up .venv with everything, including the command ehr-ensembles
 

@@ -46,7 +46,7 @@ sphinx:
     numfig: false
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
-    html_context: {default_mode: light}
+    html_context: {default_mode: auto}
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []

@@ -4,6 +4,8 @@ root: index
 parts:
   - caption: Background
     chapters:
+      - file: introduction
+      - file: related-work
       - file: data
       - file: protocol
       - file: chapters/primer_spaces
@@ -36,6 +38,7 @@ parts:
       - file: coverage
       - file: interpretations
       - file: references
+      - file: citing
   - caption: Teaching
     chapters:
       - file: chapters/pitfalls

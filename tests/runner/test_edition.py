@@ -1,13 +1,18 @@
 """The published edition: its files, the README's figures, and its pages in a browser."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
+import tomllib
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
+import pandas as pd
 import pytest
-from tests.builds import files_under
+from tests.builds import files_under, notebook_outputs
 
 from ehr_ensembles.report.claims import CLAIMS, HENRIKSSON, TSANG
 from ehr_ensembles.report.conclusions import conclusion
@@ -24,7 +29,7 @@ INSPECT = """() => ({
   text: [...document.querySelectorAll("article p, article td, article li")].map(e => e.innerText).join("\\n"),
   links: [...document.querySelectorAll("a[href]")].map(a => a.href),
   ids: [...document.querySelectorAll("[id]")].map(e => e.id),
-  badImages: [...document.querySelectorAll("article img")].filter(i => !i.naturalWidth || i.alt.length < 20).length,
+  badImages: [...document.querySelectorAll("article img")].filter(i => !i.naturalWidth || !/ \\w+ /.test(i.alt)).length,
   formulas: document.querySelectorAll("article .math").length,
   rendered: document.querySelectorAll("article .math mjx-container").length,
   faulty: document.querySelectorAll("mjx-merror").length,
@@ -67,6 +72,23 @@ def test_check_edition_names_the_parts_that_an_edit_touches(tmp_path, monkeypatc
     (tmp_path / "edited.py").write_text(script("rf_baseline").read_text("utf-8") + "edited = True")
     monkeypatch.setattr(publishing, "script", lambda n: tmp_path / "edited.py" if n == "rf_baseline" else script(n))
     assert set(publishing.stale("paper")) == {"rf_baseline", *(t.name for t in TRIALS if t.part == "part2")}
+
+
+def test_from_the_site_alone_one_gets_a_table_the_citation_and_a_source_that_runs(edition, tmp_path):
+    site = edition / "html"
+
+    def linked(page, ending):
+        return (site / page).parent / re.search(rf'href="([^"]+{ending})"', (site / page).read_text("utf-8"))[1]
+
+    assert "RDR-ALL" in set(pd.read_csv(linked("chapters/strategy_comparison.html", "means.csv"))["method"])
+    assert json.loads(linked("citing.html", "run.json").read_text("utf-8"))["parts"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert f"version={{{project['version']}}}" in re.sub(r"<[^>]+>|\s", "", (site / "citing.html").read_text("utf-8"))
+    shutil.unpack_archive(linked("citing.html", "source.zip"), tmp_path)
+    source = tmp_path / "ehr-ensembles"
+    line = [sys.executable, "-m", "papermill", source / "notebooks" / "printed_table.ipynb", tmp_path / "out.ipynb"]
+    subprocess.run(line, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(source / "lib")}, check=True)
+    assert "0.0023" in str(notebook_outputs(tmp_path / "out.ipynb"))
 
 
 def test_every_page_in_a_browser(edition):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from IPython.display import display
@@ -63,6 +64,7 @@ class Chapter:
         self._findings: dict[str, list[Finding]] = {}
         self._sources: dict[str, dict[str, str]] = {}
         self._folded: list[str] | None = None
+        self._saved: dict[str, Table | pd.DataFrame] = {}
 
     def load(self, part: Part, source: Parameters | None = None) -> Records:
         """Read the source of a part, and say on the page which data and settings make it.
@@ -158,6 +160,7 @@ class Chapter:
         protected = self._protect(as_table(table, **declared))
         if self._folder:
             write_csv(protected, self._folder / f"{name}.csv")
+            self._saved[name] = table
 
     def say(self, text: str) -> None:
         """Show a paragraph.
@@ -197,6 +200,7 @@ class Chapter:
             self.save(save_as, table)
         cells = markup.as_text(self._protect(table), table.labels, table.counts, table.shown)
         html = markup.folded(caption, markup.html_table(cells)) if folded else markup.html_table(cells, caption)
+        html += self._link(save_as) if save_as and not folded else ""
         if self._folded is None:
             self._show(html)
         else:
@@ -239,7 +243,8 @@ class Chapter:
             image = base64.b64encode(theme.as_png(draw(*protected))).decode()
         alt = " ".join((draw.__doc__ or caption).split("\n\n")[0].split())
         display({"image/png": image}, raw=True, metadata={"image/png": {"alt": alt}})
-        self._show(markup.paragraph(caption, "result-caption"))
+        files = [name for name, table in self._saved.items() if any(table is item for item in inputs)]
+        self._show(markup.paragraph(caption, "result-caption") + "".join(map(self._link, files)))
 
     def leaks(self, defined: Cohort | Tasks, save_as: str = "likely_leaks") -> None:
         """Flag what alone almost determines a label. `study` does this too.
@@ -299,6 +304,13 @@ class Chapter:
             for key, findings in self._findings.items()
         )
         self._show(f'<div class="recap"><p>On these data:</p><ul>{items}</ul></div>')
+
+    def _link(self, name: str) -> str:
+        """To a saved table, from the chapter's page."""
+        if name not in self._saved:
+            return ""
+        address = quote(f"../results/{self.name}/{name}.csv")
+        return f'<p class="download"><a href="{address}">{markup.escape(name)}.csv</a></p>'
 
     def _protect(self, table: Table) -> pd.DataFrame:
         return protect(table, self.parameters.min_patients, show_words=not self.parameters.has_own_records())

@@ -24,6 +24,7 @@ from ehr_ensembles.runner.copying import copy_writable
 from ehr_ensembles.runner.protocol import TRIALS, VARIED, Trial
 from ehr_ensembles.runner.publish import check_destination, publish
 from ehr_ensembles.runner.render import HEADLINE, render
+from ehr_ensembles.runner.site import add_record
 from ehr_ensembles.runner.staging import staging, writing_in
 from ehr_ensembles.settings import resolve
 
@@ -40,6 +41,7 @@ def read(out: Path) -> None:
     with staging() as scratch:
         copy_writable(EDITION, scratch / "out")
         render(EDITION, scratch, scratch / "out" / "html")
+        add_record(EDITION, scratch / "out" / "html")
         publish(scratch / "out", out)
 
 

@@ -35,7 +35,7 @@ def rendering_inputs(run: Path) -> str:
     """A digest of what `render` reads: the run, the pages and, for the manual's docstrings, the library."""
     record = json.loads((run / "run.json").read_text("utf-8"))
     pages = _contents(ROOT / "book", without=[EDITION])
-    settings = [file_digest(ROOT / name) for name in ("_config.yml", "_toc.yml")]
+    settings = [file_digest(ROOT / name) for name in ("_config.yml", "_toc.yml", "CITATION.cff")]
     # No page shows the rest of the record, such as its timings.
     return digest((_software(), pages, settings, _contents(run, without=[run / "run.json"]), record["parameters"]))
 

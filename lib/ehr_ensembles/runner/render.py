@@ -16,8 +16,9 @@ from ehr_ensembles.report.conclusions import CAPTION
 from ehr_ensembles.report.front import SWEEP, front_matter
 from ehr_ensembles.report.markup import paragraph
 from ehr_ensembles.report.reference import parameter_reference
-from ehr_ensembles.runner.contents import NOTEBOOKS, ROOT
+from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, ROOT
 from ehr_ensembles.runner.copying import copy_writable
+from ehr_ensembles.runner.site import add_downloads, citation, closing_cell
 from ehr_ensembles.runner.staging import check_room
 
 CHAPTER_LINK = re.compile(r"\[([^\]]+)\]\((?:[./]|chapters/)*(\w+)\.ipynb\)")
@@ -36,17 +37,23 @@ def render(run: Path, scratch: Path, html: Path) -> None:
     def unlink_absent(text: str) -> str:
         return CHAPTER_LINK.sub(lambda link: link[0] if link[2] in notebooks else link[1], text)
 
+    (book / "generated").mkdir()
+    figure = _front_figure(run, notebooks, book / "generated")
     (book / "chapters").mkdir()
     for name, notebook in notebooks.items():
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
                 cell.source = unlink_absent(cell.source)
             _fold(cell)
+        notebook.cells = [
+            *(part for cell in notebook.cells for part in _a_cell_a_figure(cell)),
+            closing_cell(name, run),
+        ]
         nbformat.write(notebook, book / "chapters" / f"{name}.ipynb")
-    (book / "generated").mkdir()
     generated = front_matter(run) | {
         "parameters": parameter_reference(),
-        "figure": _front_figure(run, notebooks, book / "generated"),
+        "citation": citation(with_source=run == EDITION),
+        "figure": figure,
     }
     for name, text in generated.items():
         (book / "generated" / f"{name}.md").write_text(text, "utf-8")
@@ -68,6 +75,7 @@ def render(run: Path, scratch: Path, html: Path) -> None:
     if done.returncode:
         raise BuildError(f"Jupyter Book could not render the book:\n{_both_ends(done.stderr)}")
     shutil.move(book / "_build" / "html", html)
+    add_downloads(run, html, with_source=run == EDITION)
 
 
 def _both_ends(log: str, length: int = 2000) -> str:
@@ -83,6 +91,20 @@ def _fold(cell: nbformat.NotebookNode) -> None:
                 "code_prompt_show": f"Show {content}",
                 "code_prompt_hide": f"Hide {content}",
             }
+
+
+def _a_cell_a_figure(cell: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
+    """The renderer takes a figure's alt text from its cell, so each further figure needs a cell of its own."""
+    cells = [cell]
+    outputs = list(cell.get("outputs", []))
+    cell.get("outputs", []).clear()
+    for output in outputs:
+        if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+            if "image" in cells[-1].metadata.get("mystnb", {}):
+                cells.append(nbformat.v4.new_code_cell(metadata={"tags": ["remove-input"]}))
+            cells[-1].metadata.mystnb = {**cells[-1].metadata.get("mystnb", {}), "image": {"alt": alt}}
+        cells[-1].outputs.append(output)
+    return cells
 
 
 def _contents(present: set[str]) -> dict[str, Any]:
@@ -110,5 +132,6 @@ def _front_figure(run: Path, notebooks: dict[str, nbformat.NotebookNode], folder
                 image, caption = cell.outputs[-2:]
                 (folder / HEADLINE).write_bytes(base64.b64decode(image.data["image/png"]))
                 alt = image.metadata["image/png"]["alt"]
-                return f"![{alt}](/generated/{HEADLINE})\n\n{caption.data['text/html']}\n"
+                below = caption.data["text/html"].replace("../results/", "results/")
+                return f"![{alt}](/generated/{HEADLINE})\n\n{below}\n"
     return ""

@@ -11,6 +11,7 @@ from ehr_ensembles.errors import BuildError
 from ehr_ensembles.runner.execute import execute, private_kernel
 from ehr_ensembles.runner.inputs import notebook_inputs, rendering_inputs
 from ehr_ensembles.runner.render import render
+from ehr_ensembles.runner.site import add_record
 from ehr_ensembles.runner.staging import staging
 from ehr_ensembles.runner.studies import Seen, sources_of
 from ehr_ensembles.settings import Parameters
@@ -73,6 +74,7 @@ def render_once(run: Path, scratch: Path) -> None:
         if rendering_inputs(run) == inputs:  # or a page was edited meanwhile
             shelf.put(key, files)
     write_files(files, run / "html")
+    add_record(run, run / "html")
 
 
 def fingerprints_of(executed: Mapping[str, Executed]) -> dict[str, str]:

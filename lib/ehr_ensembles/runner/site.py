@@ -1,0 +1,83 @@
+"""What a reader can take away from the rendered book: its results, its citation and, in the edition, its source."""
+
+import zipfile
+from pathlib import Path
+
+import nbformat
+import yaml
+
+from ehr_ensembles.compute.digests import PACKAGE
+from ehr_ensembles.report import markup
+from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, ROOT, read_notebook
+from ehr_ensembles.runner.copying import copy_writable
+
+ARCHIVE = "ehr-ensembles-source.zip"
+AT_THE_ROOT = [
+    *("CHANGELOG.md", "CITATION.cff", "LICENSE", "Makefile", "README.md", "_config.yml", "_toc.yml"),
+    *("environment.yml", "pyproject.toml", "requirements-read.txt", "requirements.lock"),
+]
+
+
+def citation(with_source: bool) -> str:
+    """Markdown: the version, licence and BibTeX, all from CITATION.cff, and the files to download."""
+    cited = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    fields = {
+        "author": " and ".join(f"{{{author['name']}}}" for author in cited["authors"]),
+        "title": cited["title"],
+        "version": cited["version"],
+        "year": cited["date-released"].year,
+        "license": cited["license"],
+    }
+    bibtex = ",\n".join(f"  {name} = {{{value}}}" for name, value in fields.items())
+    files = ['<a href="run.json">run.json</a> says which settings and versions made this book.']
+    if with_source:
+        files.append(f'<a href="{ARCHIVE}">{ARCHIVE}</a> holds the code, the notebooks and these pages.')
+    return (
+        f"This is version {cited['version']}, under the {cited['license']} licence.\n\n"
+        f"```bibtex\n@software{{ehr_ensembles,\n{bibtex}\n}}\n```\n\n" + "\n".join(f"- {line}" for line in files) + "\n"
+    )
+
+
+def closing_cell(name: str, run: Path) -> nbformat.NotebookNode:
+    """The end of a chapter: how to run it, and its result files."""
+    text = (
+        f'## Run this chapter\n\n`make book ARGS="--only {name}"` executes it, and `make lab` opens it as a notebook.'
+    )
+    if NOTEBOOKS.get(name):
+        text += " By default both use small settings and simulated records, and so give other numbers than the edition."
+    links = [
+        f'<a href="../results/{name}/{path.name}">{markup.escape(path.name)}</a>'
+        for path in sorted((run / "results" / name).glob("*.csv"))
+    ]
+    if links:
+        text += f'\n\n<p class="result-caption">Its results: {", ".join(links)}.</p>'
+    return nbformat.v4.new_markdown_cell(text)
+
+
+def add_downloads(run: Path, html: Path, with_source: bool) -> None:
+    """Put into the site the files that its pages link to. `run.json` is for `add_record`, since it always changes."""
+    if (run / "results").exists():
+        copy_writable(run / "results", html / "results")
+    if with_source:
+        _write_source(html / ARCHIVE)
+
+
+def add_record(run: Path, html: Path) -> None:
+    (html / "run.json").write_bytes((run / "run.json").read_bytes())
+
+
+def _write_source(path: Path) -> None:
+    """Named files and kinds only: a checkout may also hold its user's data, or notebooks with their output."""
+    files = {name: ROOT / name for name in AT_THE_ROOT}
+    kinds = {"book": ("md", "bib", "css"), "notebooks": ("py", "toml")}
+    for folder, endings in kinds.items():
+        found = [file for ending in endings for file in (ROOT / folder).rglob(f"*.{ending}")]
+        files |= {file.relative_to(ROOT).as_posix(): file for file in found if not file.is_relative_to(EDITION)}
+    for file in (file for pattern in ("*.py", "py.typed", "henriksson_*.csv") for file in PACKAGE.rglob(pattern)):
+        if not file.is_relative_to(PACKAGE / "_book"):
+            files[f"lib/{file.relative_to(PACKAGE.parent).as_posix()}"] = file
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, file in sorted(files.items()):
+            archive.write(file, f"ehr-ensembles/{name}")
+        for name in NOTEBOOKS:
+            archive.writestr(f"ehr-ensembles/notebooks/{name}.ipynb", nbformat.writes(read_notebook(name)))
