@@ -103,7 +103,7 @@ models = {name: ten_of(columns) for name, columns in choices.items()}
 # Some patients leave before their outcome is known. Leaving them out would raise every risk, since an outcome
 # can be seen early and its absence only at the end. So those who stay are weighted to stand for them too.
 #
-# That mends the average risk, but a network with thousands of inputs is also too sure of itself. So it leaves a
+# That mends the average risk, but a network with thousands of inputs can also be too sure of itself. So it leaves a
 # fifth of its training rows aside, at the true prevalence, and we *recalibrate* on those: we fit a new intercept
 # and slope to its log-odds.
 

@@ -17,7 +17,7 @@ COLOURS = {
     "ECNN selector": RED, "forest": GREEN, "forest permutation": GREEN, "L1 regression": PURPLE, "L1 path": PURPLE,
     "logistic regression": PURPLE, "best subset": BROWN, "ECNN's ten": BLUE, "forest's ten": GREEN,
     "all codes": BLUE, "ten codes": RED, "ten early codes": GREEN, "random ten": GREY,
-    "vectors": RED, "vectors in ECNN": BLUE, "truncated SVD": ORANGE, "sentence encoder": ORANGE,
+    "vectors": RED, "vectors in ECNN": BLUE, "truncated SVD": GREEN, "sentence encoder": ORANGE,
     "correlation shortlist": ORANGE, "stochastic gates": PINK, "before recalibration": SKY,
 }  # fmt: skip
 

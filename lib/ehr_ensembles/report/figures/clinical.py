@@ -29,7 +29,7 @@ def panel_sizes(table: pd.DataFrame) -> Figure:
         ax.set(xscale="log", xlabel="Codes in the panel", ylabel=quantity)
         ax.set_xticks(sizes, map(str, sizes))
         ax.minorticks_off()
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
