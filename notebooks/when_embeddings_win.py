@@ -112,6 +112,7 @@ def rdr(spaces, n_windows=None, strategy="rdr-all"):
 
 
 counts = RandomForestClassifier(trees, random_state=seed)
+shares = {"1 in 64": 1 / 64, "1 in 16": 1 / 16, "1 in 4": 1 / 4, "all": 1}
 by_corpus = {}
 for level, share in {
     "1/64": 1 / 64,

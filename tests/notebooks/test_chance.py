@@ -48,7 +48,7 @@ def test_prediction(simulation):
     }
     aucs = mean_aucs(evaluate(models, cohort, runs), panels["on_panels"]).tolist()
     aucs += metrics.auc(cohort.y, run("clinical_use", "risks")["risks"].to_numpy().T).tolist()
-    assert aucs == pytest.approx([0.5] * 14, abs=0.06)
+    assert aucs == pytest.approx([0.5] * 16, abs=0.06)
 
     # The check can fail: the same filter, shown the test rows, is far above chance.
     peeked = [panels["univariate"](cohort.counts, cohort.y, [10])[10]] * runs.get_n_splits()

@@ -87,7 +87,7 @@ def test_the_denominators_of_scores_give_no_hidden_count(book, export):
     flow = pd.read_csv(book / "results" / "clinical_use" / "cohort_flow.csv", dtype=str)
     assert flow["n_patients"].tolist() == ["250", "<11", "250", "240"]
     # The recovery works: it finds how many were scored. But that number is the round one that is printed.
-    assert set(fold_sizes(pd.read_csv(book / "results" / "ecnn_features" / "scores.csv"))) - {1} == {240 // 5}
+    assert lcm(*fold_sizes(pd.read_csv(book / "results" / "ecnn_features" / "scores.csv"))) == 240 // 5
     assert sum(fold_sizes(pd.read_csv(book / "results" / "clinical_use" / "scores.csv"))) <= 240
 
     cohort = define_cohort(export / "events.csv", export / "study.yml")

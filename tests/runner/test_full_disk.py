@@ -14,7 +14,7 @@ from tests.builds import files_under
 
 from ehr_ensembles.compute.cache import cache_root, private_folder
 from ehr_ensembles.errors import BuildError
-from ehr_ensembles.runner import build, cli, contents, edition, render
+from ehr_ensembles.runner import build, cli, contents, edition, render, reuse
 from ehr_ensembles.runner import staging as staging_module
 from ehr_ensembles.runner.publish import MANIFEST, publish
 from ehr_ensembles.runner.staging import staging
@@ -151,16 +151,18 @@ def test_a_full_disk_in_jupyter_book_is_named_even_if_it_reports_success(tmp_pat
 
 
 def test_a_full_disk_leaves_the_published_edition(tmp_path, monkeypatch):
-    kept = folder_of({"run.json": "old"}, tmp_path / "book" / "chapters")
+    kept = folder_of({"run.json": "{}", "results/printed_table/gone.csv": "old"}, tmp_path / "book" / "chapters")
     monkeypatch.setattr(edition, "EDITION", kept)
-    monkeypatch.setattr(build, "build", lambda _, __, out: publish(folder_of(NEW, tmp_path / "new"), out))
+    new = reuse.Executed({"results/printed_table/come.csv": b"new"}, {}, 1.0)
+    monkeypatch.setattr(reuse.Executions, "execute", lambda *_: new)
     before = state(kept.parent)
     with monkeypatch.context() as patch, pytest.raises(BuildError, match=r"No space is left in .*book:"):
-        patch.setattr(shutil, "copytree", no_room)
-        edition.refresh(tmp_path / "out")
+        patch.setattr(reuse, "write_files", no_room)
+        edition.refresh("paper", ["printed_table"])
     assert state(kept.parent) == before
-    edition.refresh(tmp_path / "out")
-    assert files_under(kept.parent) == {"chapters/run.json": b"new", "chapters/results/come/scores.csv": b"new"}
+    edition.refresh("paper", ["printed_table"])
+    assert set(files_under(kept.parent)) == {"chapters/run.json", "chapters/results/printed_table/come.csv"}
+    assert "printed_table" not in edition.stale("paper")
 
 
 def test_a_staging_folder_stays_while_its_build_lives_and_goes_once_it_is_killed():

@@ -119,7 +119,7 @@ def test_the_library_and_the_pages_count(tmp_path, monkeypatch, scripts, file, e
     shutil.copytree(PACKAGE, tmp_path / "lib")
     for folder in ("book", "run/results", "lib/__pycache__"):
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
-    for name in ("book/index.md", "_config.yml", "_toc.yml"):
+    for name in ("book/index.md", "_config.yml", "_toc.yml", "CITATION.cff"):
         shutil.copyfile(ROOT / name, tmp_path / name)
     (tmp_path / "run/run.json").write_text('{"parameters": {}}')
     monkeypatch.setattr(inputs, "PACKAGE", tmp_path / "lib")
@@ -221,7 +221,7 @@ def test_a_second_build_loads_executes_and_renders_nothing(tmp_path):
 
     first = files_under(tmp_path / "first")
     second = files_under(tmp_path / "second")
-    assert changed(first, second) == {"run.json", ".manifest.json"}
+    assert changed(first, second) == {"run.json", "html/run.json", ".manifest.json"}
     cold = json.loads(first["run.json"])
     warm = json.loads(second["run.json"])
     assert changed(cold, warm) <= {"timings", "reused"}

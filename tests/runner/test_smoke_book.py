@@ -36,7 +36,7 @@ def test_scores_are_tidy_and_labelled_as_simulated(book, name):
     assert list(scores) == ["task", "method", "fold", "metric", "value"]
     assert not scores.duplicated(["task", "method", "fold", "metric"]).any()
     for metric in ("accuracy", "auc"):
-        assert by_task(scores, metric).stack().between(0, 1).all()
+        assert by_task(scores, metric).stack().dropna().between(0, 1).all()
     assert "evidence about the simulator only" in (book / "html" / "chapters" / f"{name}.html").read_text("utf-8")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from ehr_ensembles.models.scaling import CountScaler, as_counts
@@ -142,4 +142,5 @@ class CodeVectors(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
         return tags

@@ -25,11 +25,13 @@ def of_one_run(title: str, claims: dict[str, Claim], findings: Mapping[str, Any]
 def of_conditions(title: str, claims: dict[str, Claim], swept: Mapping[str, list[Condition]]) -> str:
     """Each claim's conclusion, and its effect and verdict in each condition."""
     labels = list(dict.fromkeys(condition.label for key in claims for condition in swept[key]))
-    rows = [[title, "Conclusion", *map(markup.escape, labels)]]
+    rows = [[title, *map(markup.escape, labels)]]
     for key, claim in claims.items():
         cells = {condition.label: _cell(condition) for condition in swept[key]}
-        named = f'{_link(claim)}<br><span class="aside">paper: {claim.printed.split(",")[0]}</span>'
-        rows.append([named, _conclusion(swept[key]), *(cells.get(label, NOT_RUN) for label in labels)])
+        printed = f'<span class="aside">(paper: {claim.printed.split(" ")[0]})</span>'
+        rows.append(
+            [f"{_link(claim)} {printed}<br>{_conclusion(swept[key])}", *(cells.get(label, NOT_RUN) for label in labels)]
+        )
     return _table(rows, "scorecard conditions")
 
 
@@ -39,7 +41,7 @@ def _conclusion(conditions: list[Condition]) -> str:
         return f"**{concluded}**"
     verdicts = [condition.verdict for condition in conditions]
     tally = f"holds in {verdicts.count(HOLDS)} of {len(verdicts)}, fails in {verdicts.count(CONTRADICTED)}"
-    return f'**{concluded}**<br><span class="aside">{tally}</span>'
+    return f'**{concluded}** <span class="aside">{tally}</span>'
 
 
 def _cell(condition: Condition) -> str:

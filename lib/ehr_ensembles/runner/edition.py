@@ -8,8 +8,10 @@ import ast
 import json
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -90,13 +92,12 @@ def _execute(name: str, mark: dict[str, str]) -> None:
     executed = executions.stored().get(name)
     if executed is None:
         executed = executions.execute(name, {found.name: found.seen for found in check_studies(parameters, [name])})
-    with writing_in(EDITION.parent):
-        shutil.rmtree(EDITION / "results" / name, ignore_errors=True)
-        write_files(executed.files, EDITION)
     old = _record()
     data = old.get("data_fingerprint", {}) | fingerprints_of({name: executed})
     record = run_record(parameters, data, old.get("timings", {}) | {name: executed.seconds}, reused=[])
-    _note(record | {"parts": old.get("parts", {})}, name, mark)
+    with _revised(old | record, name, mark) as folder:
+        shutil.rmtree(folder / "results" / name, ignore_errors=True)
+        write_files(executed.files, folder)
 
 
 def _judge(trial: Trial, mark: dict[str, str]) -> None:
@@ -106,19 +107,22 @@ def _judge(trial: Trial, mark: dict[str, str]) -> None:
     grid = Grid([(name, f"[{value}]") for name, value in trial.values.items()], {"profile": mark["profile"]})
     with staging() as scratch:
         sweep(grid, trial.notebooks, scratch / "out")
-        keep_verdicts(read_claims(scratch / "out" / SWEEP))
+        claims = read_claims(scratch / "out" / SWEEP)
         [made] = json.loads((scratch / "out" / "run.json").read_text("utf-8"))["conditions"]
-    _note(_record(), trial.name, mark | {name: made[name] for name in ("data_fingerprint", "timings")})
+    with _revised(
+        _record(), trial.name, mark | {name: made[name] for name in ("data_fingerprint", "timings")}
+    ) as folder:
+        _keep_verdicts(claims, folder)
 
 
-def keep_verdicts(new: pd.DataFrame) -> None:
+def _keep_verdicts(new: pd.DataFrame, folder: Path) -> None:
     """Put a sweep's rows in the place of the edition's for the same conditions, and draw them all."""
     from ehr_ensembles.report import theme
     from ehr_ensembles.report.disclosure import write_csv
     from ehr_ensembles.report.sweep import draw_claims
 
     new = new.reindex(columns=[*VARIED, *new.columns[new.columns.get_loc("claim") :]], fill_value=NOT_GIVEN)
-    old = [read_claims(EDITION / SWEEP)] if (EDITION / SWEEP).exists() else []
+    old = [read_claims(folder / SWEEP)] if (folder / SWEEP).exists() else []
     claims = pd.concat([*old, new]).drop_duplicates([*VARIED, "claim", "metric"], keep="last")
     order = [
         (*(trial.values.get(name, NOT_GIVEN) for name in VARIED), key)
@@ -127,9 +131,9 @@ def keep_verdicts(new: pd.DataFrame) -> None:
         if claim.chapter in trial.notebooks
     ]
     claims = pd.DataFrame(order, columns=[*VARIED, "claim"]).merge(claims)
-    with writing_in(EDITION.parent), theme.style():
-        write_csv(claims, EDITION / SWEEP)
-        (EDITION / HEADLINE).write_bytes(theme.as_png(draw_claims(claims, n_columns=2)))
+    write_csv(claims, folder / SWEEP)
+    with theme.style():
+        (folder / HEADLINE).write_bytes(theme.as_png(draw_claims(claims, n_columns=2)))
 
 
 def _record() -> dict[str, Any]:
@@ -137,8 +141,15 @@ def _record() -> dict[str, Any]:
     return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
-def _note(record: dict[str, Any], name: str, mark: dict[str, Any]) -> None:
-    """Last of all, so that a part that was cut short stays stale."""
-    record["parts"] = record.get("parts", {}) | {name: mark}
-    with writing_in(EDITION.parent):
-        (EDITION / "run.json").write_text(json.dumps(record, indent=2) + "\n")
+@contextmanager
+def _revised(record: dict[str, Any], name: str, mark: dict[str, Any]) -> Iterator[Path]:
+    """A copy of the edition in which to put one part. The old edition goes only when the new one is whole."""
+    parts = record.get("parts", {}) | {name: mark}
+    with writing_in(EDITION.parent), TemporaryDirectory(dir=EDITION.parent) as beside:
+        folder = Path(beside, "edition")
+        EDITION.mkdir(exist_ok=True)
+        copy_writable(EDITION, folder)
+        yield folder
+        (folder / "run.json").write_text(json.dumps(record | {"parts": parts}, indent=2) + "\n")
+        EDITION.rename(Path(beside, "old"))
+        folder.rename(EDITION)

@@ -55,4 +55,4 @@ def test_every_option_is_described_and_free_text_is_private():
         for name, option in schema["properties"].items()
         if re.search("'string'|\\$ref", str(option)) and "'enum'" not in str(option)
     }
-    assert holds_text - PRIVATE_OPTIONS == {"encoding", "time_format", "time_zone"}
+    assert holds_text - PRIVATE_OPTIONS == {"encoding", "language", "time_format", "time_zone"}
