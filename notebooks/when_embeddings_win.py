@@ -114,12 +114,7 @@ def rdr(spaces, n_windows=None, strategy="rdr-all"):
 counts = RandomForestClassifier(trees, random_state=seed)
 shares = {"1 in 64": 1 / 64, "1 in 16": 1 / 16, "1 in 4": 1 / 4, "all": 1}
 by_corpus = {}
-for level, share in {
-    "1/64": 1 / 64,
-    "1/16": 1 / 16,
-    "1/4": 1 / 4,
-    "all": 1,
-}.items():
+for level, share in shares.items():
     spaces = spaces_from(share)
     methods = {"RDR-ALL": rdr(spaces), "counts": counts}
     by_corpus[level] = evaluate(methods, tasks, folds)
