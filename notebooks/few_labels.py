@@ -31,7 +31,6 @@ chapter = open_chapter("few_labels", globals())
 parameters = chapter.parameters
 
 # %% tags=["hide-input"]
-
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier

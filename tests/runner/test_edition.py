@@ -78,7 +78,7 @@ def test_from_the_site_alone_one_gets_a_table_the_citation_and_a_source_that_run
     site = edition / "html"
 
     def linked(page, ending):
-        return (site / page).parent / re.search(rf'href="([^"]+{ending})"', (site / page).read_text("utf-8"))[1]
+        return (site / page).parent / re.search(rf'href="([^"]*{ending})"', (site / page).read_text("utf-8"))[1]
 
     assert "RDR-ALL" in set(pd.read_csv(linked("chapters/strategy_comparison.html", "means.csv"))["method"])
     assert json.loads(linked("citing.html", "run.json").read_text("utf-8"))["parts"]
