@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import cloudpickle
 import joblib
+from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -127,7 +128,7 @@ class Workers:
     def _locally(self, parcels: Iterator[_Parcel]) -> Iterator[Reply]:
         # No memory maps: joblib would keep patient data in a shared temporary folder.
         pool = joblib.Parallel(self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        return pool(joblib.delayed(_answer)(parcel) for parcel in parcels)
+        return pool(joblib.delayed(_answer_locally)(parcel) for parcel in parcels)
 
     def _on_cluster(self, parcels: Iterator[_Parcel]) -> Iterator[Reply]:
         with connect(str(self.scheduler)) as client, warnings.catch_warnings():
@@ -187,6 +188,12 @@ def _answer(parcel: _Parcel) -> Reply:
     pickled = io.BytesIO()
     key.dump(result, pickled)
     return parcel.number, pickled.getvalue(), repeatable
+
+
+def _answer_locally(parcel: _Parcel) -> Reply:
+    # joblib replaces a worker that has grown by 300 MB, as one does by importing PyTorch, and has no option for it.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 700_000_000
+    return _answer(parcel)
 
 
 def _answer_on_cluster(parcel: _Parcel, installed: str) -> Reply:

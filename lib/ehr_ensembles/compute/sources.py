@@ -57,9 +57,9 @@ def files_of(modules: Iterable[str]) -> set[Path]:
     return files
 
 
-def sources_digest(modules: Iterable[Path]) -> str:
+def sources_digest(modules: Iterable[Path], without: Iterable[Path] = ()) -> str:
     """A digest of `modules` and what they import of this package, less comments and docstrings."""
-    digests = sorted(_parse(path.read_bytes())[0] for path in imported_by(modules))
+    digests = sorted(_parse(path.read_bytes())[0] for path in imported_by(modules).difference(without))
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 

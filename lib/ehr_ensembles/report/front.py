@@ -125,7 +125,7 @@ def _tripod_facts(run: Run) -> list[str]:
 def _with_intervals(columns: list[str]) -> dict[str, str]:
     """A template for each column, which takes in the two ends of its interval."""
     return {
-        name: f"{{{name}}} ({{{name}_low}}–{{{name}_high}})" if f"{name}_low" in columns else f"{{{name}}}"
+        name: markup.beside_interval(name) if f"{name}_low" in columns else f"{{{name}}}"
         for name in columns
         if not name.endswith(("_low", "_high"))
     }

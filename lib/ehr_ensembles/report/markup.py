@@ -128,6 +128,11 @@ def as_text(
     return cells.rename(columns=lambda name: heading(name.removeprefix("n_") if name in counts else name))
 
 
+def beside_interval(column: str) -> str:
+    """The template that shows a column with the two that hold the ends of its interval."""
+    return f"{{{column}}} ({{{column}_low}}–{{{column}_high}})"
+
+
 def _label(value: Any) -> str:
     if value is None or value != value:
         return "–"

@@ -15,7 +15,7 @@ from ehr_ensembles.evaluation.metrics import METRICS, by_fold, by_task
 from ehr_ensembles.evaluation.ranks import bergmann_hommel, friedman, task_ranks
 from ehr_ensembles.models.selection import top_k
 from ehr_ensembles.report.disclosure import Table
-from ehr_ensembles.report.markup import heading, is_accuracy, lower_heading
+from ehr_ensembles.report.markup import beside_interval, heading, is_accuracy, lower_heading
 from ehr_ensembles.report.study import CODE_COLUMNS, characteristics, corpus_size, events_by_year, task_sizes
 
 __all__ = [
@@ -230,7 +230,7 @@ def with_intervals(measures: pd.DataFrame) -> Table:
     for metric, rows in measures.groupby("metric", sort=False):
         names = {"value": metric, "low": f"{metric}_low", "high": f"{metric}_high"}
         wide = wide.merge(rows[[*keys, *names]].round(3).rename(columns=names), how="left")
-        shown[str(metric)] = f"{{{metric}}} ({{{metric}_low}}–{{{metric}_high}})"
+        shown[str(metric)] = beside_interval(str(metric))
     labels = [name for name in keys if name != "n_patients"]
     return Table(wide, labels=labels, counts=set(keys) - set(labels), scores=wide.columns.drop(keys), shown=shown)
 

@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Sequence
+from typing import Any
 
 from ehr_ensembles import home_of
 from ehr_ensembles.compute.digests import digest
 from ehr_ensembles.compute.sources import files_of, sources_digest
 from ehr_ensembles.runner.contents import read_notebook
-from ehr_ensembles.runner.protocol import settings_of
+from ehr_ensembles.runner.protocol import TRIAL_PROFILE, settings_of
 from ehr_ensembles.settings import resolve
 
 # A notebook reaches these through its `Chapter`, and the open sources by name.
@@ -19,8 +20,7 @@ def of_chapter(name: str) -> str:
     cells = read_notebook(name).cells
     code = [cell.source for cell in cells if cell.cell_type == "code"]
     text = [(cell.source, cell.metadata.get("tags", [])) for cell in cells]
-    settings = resolve(**settings_of(name)).model_dump_json()
-    return digest((text, settings, sources_digest(files_of([*_imported(code), *LOADING]))))
+    return digest((text, _surroundings(_imported(code), settings_of(name))))
 
 
 def of_verdicts(names: Sequence[str]) -> str:
@@ -29,7 +29,13 @@ def of_verdicts(names: Sequence[str]) -> str:
     code = [cell.source for cell in cells if not {"solution", "measure"} & set(cell.metadata.get("tags", []))]
     modules = [module for module in _imported(code) if not module.startswith("ehr_ensembles.report.")]
     uncommented = [ast.unparse(ast.parse(source)) for source in code]
-    return digest((uncommented, sources_digest(files_of([*modules, *LOADING]))))
+    return digest((uncommented, _surroundings(modules, {"profile": TRIAL_PROFILE})))
+
+
+def _surroundings(modules: Sequence[str], settings: dict[str, Any]) -> tuple[str, str]:
+    """The library's code, and the settings in use. A change to another profile changes neither."""
+    code = sources_digest(files_of([*modules, *LOADING]), without=files_of(["ehr_ensembles.settings.profiles"]))
+    return code, resolve(**settings).model_dump_json()
 
 
 def _imported(code: Sequence[str]) -> list[str]:

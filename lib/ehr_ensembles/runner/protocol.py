@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ehr_ensembles.report.claims import JUDGING
 from ehr_ensembles.runner.contents import PARTS
-from ehr_ensembles.settings.parameters import PROFILES
+from ehr_ensembles.settings import PROFILES
 
 SEEDS = ("0", "1", "2")
 CONDITIONS = {
