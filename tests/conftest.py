@@ -27,6 +27,13 @@ def private_cache(tmp_path_factory):
         yield folder
 
 
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache that no other test has filled."""
+    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
 def open_data():
     folder = os.environ.get("EHR_ENSEMBLES_DATA")

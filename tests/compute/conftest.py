@@ -2,10 +2,9 @@ import pytest
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
+def stored(empty_cache):
     """An empty cache, and a function that counts its entries."""
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
-    return lambda: len(list((tmp_path / "cache").glob("results/*")))
+    return lambda: len(list(empty_cache.glob("results/*")))
 
 
 @pytest.fixture

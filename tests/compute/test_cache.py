@@ -121,8 +121,7 @@ def test_an_edited_input_is_read_again_even_with_its_old_size_and_time(tmp_path)
         assert load_for(resolve(), str(path)).events["code"].tolist() == [code]
 
 
-def test_the_cache_is_private_and_survives_a_cut_entry(tmp_path, monkeypatch):
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+def test_the_cache_is_private_and_survives_a_cut_entry(empty_cache):
     cached(digest, "x")
     [entry] = (cache_root() / "results").iterdir()
     assert {stat.S_IMODE(folder.stat().st_mode) for folder in (cache_root(), entry.parent)} == {0o700}
@@ -135,8 +134,7 @@ class FillsTheDisk:
         raise OSError(errno.ENOSPC, "No space left on device")
 
 
-def test_a_full_disk_leaves_no_partial_file_and_names_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+def test_a_full_disk_leaves_no_partial_file_and_names_the_cache(empty_cache):
     shelf = Shelf(abs)
     with pytest.raises(OSError, match="No space") as raised:
         shelf.put(shelf.key((1,)), [np.zeros(100_000), FillsTheDisk()])
@@ -156,8 +154,7 @@ cached(Slow)
 """
 
 
-def test_a_later_run_removes_a_killed_runs_partial_file_but_not_a_living_ones(tmp_path, monkeypatch):
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
+def test_a_later_run_removes_a_killed_runs_partial_file_but_not_a_living_ones(empty_cache):
     later_run = [sys.executable, "-c", "from ehr_ensembles.compute.cache import Shelf; Shelf(abs)"]
     with subprocess.Popen([sys.executable, "-c", SLOW_TO_SAVE], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         run.stdout.readline()

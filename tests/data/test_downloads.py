@@ -33,10 +33,9 @@ def faults():
 
 
 @pytest.fixture
-def served(tmp_path, monkeypatch, faults):
+def served(tmp_path, monkeypatch, empty_cache, faults):
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.delenv("EHR_ENSEMBLES_DATA", raising=False)
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "a.zip").write_bytes(b"content")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Unsteady, directory=tmp_path)) as server:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 from tests.builds import files_under
@@ -18,6 +19,7 @@ from ehr_ensembles.runner import edition as publishing
 from ehr_ensembles.runner.contents import EDITION, NOTEBOOKS, ROOT, script
 from ehr_ensembles.runner.protocol import TRIALS
 from ehr_ensembles.runner.render import render
+from ehr_ensembles.settings import PROFILES
 
 FORMAT_1 = "73072c3"
 HEADLINES = {
@@ -70,6 +72,18 @@ def test_check_edition_names_the_parts_that_an_edit_touches(tmp_path, monkeypatc
     monkeypatch.setattr(contents, "script", lambda n: tmp_path / "edited.py" if n == "rf_baseline" else script(n))
     trials = [trial.name for trial in TRIALS if trial.part == "part2" and moves_verdicts]
     assert set(publishing.stale()) == {"rf_baseline", *trials}
+
+
+@pytest.mark.parametrize("profile", ["quick", "reduced"])
+def test_a_change_to_a_profile_touches_only_the_parts_that_use_it(tmp_path, monkeypatch, profile):
+    monkeypatch.setattr(publishing, "EDITION", tmp_path)
+    parts = publishing.stale()
+    (tmp_path / "run.json").write_text(json.dumps({"parts": parts}))
+    monkeypatch.setitem(PROFILES[profile], "trees", 37)
+    # Any edit of the file must count for no more than the values that it changes.
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"edited = 1" * (path.name == "profiles.py"))
+    assert set(publishing.stale()) == {name for name, mark in parts.items() if mark["profile"] == profile}
 
 
 def test_the_chapters_that_judge_the_papers_have_their_settings():

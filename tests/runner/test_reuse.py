@@ -30,9 +30,8 @@ PARAMETERS_CELL = '# %% tags=["parameters"]\nparams = None\n\n# %%\n'
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
+def in_a_folder(tmp_path, monkeypatch, empty_cache):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture

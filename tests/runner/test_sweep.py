@@ -55,8 +55,7 @@ def export(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_manuals_example(tmp_path, monkeypatch):
-    monkeypatch.setenv("EHR_ENSEMBLES_CACHE", str(tmp_path / "cache"))  # the manual's own test runs this sweep too
+def test_the_manuals_example(tmp_path, empty_cache):  # the manual's own test runs this sweep too
     for name, text in code_blocks(PAGE, "yaml"):
         (tmp_path / name).write_text(text)
     [line] = [line for _, line in code_blocks(PAGE, "bash") if " sweep " in line]

@@ -45,12 +45,13 @@ class Executions:
             if executed is not MISSING and all(seen.only_on in (None, date.today()) for seen in executed.seen.values())
         }
 
-    def execute(self, name: str, seen: Mapping[str, Seen]) -> Executed:
-        """Execute one and store it. `seen` is what the checks found."""
+    def execute(self, name: str, seen: Mapping[str, Seen], jobs: int | None = None) -> Executed:
+        """Execute one and store it. `seen` is what the checks found, and `jobs` its share of the cores."""
+        in_kernel = self.parameters.model_copy(update={"jobs": jobs}) if jobs else self.parameters
         start = time.perf_counter()
         with staging() as scratch:
             out = scratch / "out"
-            with private_kernel(scratch, self.parameters, out / "results"):
+            with private_kernel(scratch, in_kernel, out / "results"):
                 execute(name, self.parameters, scratch, out / "notebooks" / f"{name}.ipynb")
             files = read_files(out)
         seconds = time.perf_counter() - start

@@ -21,9 +21,11 @@ PROBE_BYTES = 2**16
 
 
 class FullDisk(BuildError):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(
-            f"No space is left in {folder}: its disk, or your quota, is full. The last good book is unchanged. "
+    """Its one argument is the folder, so that it reads the same after passing between processes."""
+
+    def __str__(self) -> str:
+        return (
+            f"No space is left in {self.args[0]}: its disk, or your quota, is full. The last good book is unchanged. "
             "Make room, or choose another place: --out moves the book, and EHR_ENSEMBLES_CACHE the cache."
         )
 

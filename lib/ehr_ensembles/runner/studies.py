@@ -36,6 +36,8 @@ class Checked(NamedTuple):
     seen: Seen
     is_own: bool
     """Whether its records or labels are the user's."""
+    n_events: int
+    """In all its records, which each of its notebooks opens."""
 
 
 def sources_of(parameters: Parameters, notebooks: Sequence[str]) -> dict[str, tuple[Parameters, str]]:
@@ -60,18 +62,18 @@ def check_studies(parameters: Parameters, notebooks: Sequence[str]) -> Iterator[
         seen = Seen(data_fingerprint(records), today if _can_change(records, settings, today) else None)
         is_own = records.source.name == OWN_RECORDS or bool(settings.labels)
         if name in ("detection", "second"):
-            yield Checked(name, define_tasks(records, settings), seen, is_own)
+            yield Checked(name, define_tasks(records, settings), seen, is_own, len(records.events))
             continue
         cohort = define_cohort(records, settings)
         if name == "validation":
             cohort.rounded()
         else:
             cohort.balanced()
-        yield Checked(name, cohort, seen, is_own)
+        yield Checked(name, cohort, seen, is_own, len(records.events))
         if name == "prediction" and "better_panels" in notebooks:
             later = cohort.later_years()
             later.balanced()
-            yield Checked(name, later, seen, is_own)
+            yield Checked(name, later, seen, is_own, len(records.events))
 
 
 def _can_change(records: Records, parameters: Parameters, today: date) -> bool:
