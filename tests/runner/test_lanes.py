@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ import psutil
 import pytest
 from tests.builds import command, files_under
 
-from ehr_ensembles.runner.contents import NOTEBOOKS, PARTS
+from ehr_ensembles.runner.contents import NOTEBOOKS, PARTS, ROOT
 from ehr_ensembles.runner.lanes import execute_in, lanes_for
 from ehr_ensembles.runner.staging import FullDisk
 from ehr_ensembles.runner.studies import check_studies
@@ -85,6 +87,27 @@ def test_a_failure_stops_the_other_lane_and_keeps_its_message(tmp_path):
     assert not {int(path.read_text() or 0) for path in tmp_path.iterdir()} & {
         child.pid for child in psutil.Process().children()
     }
+
+
+KILLED = """
+import sys
+from pathlib import Path
+from tests.runner.test_lanes import Errands, execute_in, resolve
+
+execute_in([["a after never"], ["b after never"]], Errands(Path(sys.argv[1]), resolve(jobs=2)), {}, print)
+"""
+
+
+@pytest.mark.slow
+def test_no_lane_outlives_a_killed_build(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", KILLED, tmp_path], cwd=ROOT) as build:
+        while len(pids := [text for path in tmp_path.iterdir() if (text := path.read_text())]) < 2:
+            assert build.poll() is None
+            time.sleep(0.1)
+        lanes = [psutil.Process(int(pid)) for pid in pids]
+        build.kill()
+    _, left = psutil.wait_procs(lanes, timeout=20)
+    assert all(lane.status() == psutil.STATUS_ZOMBIE for lane in left)  # a container may have nobody to reap them
 
 
 @pytest.mark.slow

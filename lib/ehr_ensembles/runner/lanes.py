@@ -3,10 +3,13 @@
 Much of a short notebook's time goes on steps that use one core, such as imports and figures, and on starting workers.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from threading import Thread
 
 import joblib
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
 from ehr_ensembles.runner.contents import NOTEBOOKS
@@ -17,7 +20,6 @@ from ehr_ensembles.settings import Parameters
 
 MOST_SECONDS = 30 * 60  # of one core, by the estimate; a longer build keeps its workers busy
 MOST_EVENTS = 2_000_000  # two notebooks hold the records twice
-IDLE_SECONDS = 10  # so that no process outlives a killed build for long
 
 
 def lanes_for(studies: Sequence[Checked], notebooks: Sequence[str], parameters: Parameters) -> list[list[str]]:
@@ -47,7 +49,7 @@ def execute_in(
     ready = list(lanes)
     running: dict[Future[Executed], Sequence[str]] = {}
     # Processes and not threads, because papermill changes the working folder.
-    pool = ProcessPoolExecutor(len(lanes), timeout=IDLE_SECONDS)
+    pool = ProcessPoolExecutor(len(lanes), initializer=_end_with, initargs=(os.getpid(),))
     try:
         while ready or running:
             jobs = cores // (len(ready) + len(running))
@@ -63,3 +65,13 @@ def execute_in(
     finally:
         pool.shutdown(kill_workers=bool(running))  # with their kernels, after a failure or an interruption
     return executed
+
+
+def _end_with(build: int) -> None:
+    """A build that is killed cannot stop its lanes, so they watch for its end. Kernels do the same."""
+
+    def watch() -> None:
+        psutil.Process(build).wait()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
