@@ -27,11 +27,12 @@ def lanes_for(studies: Sequence[Checked], notebooks: Sequence[str], parameters: 
     predicting = [name for name in notebooks if NOTEBOOKS[name] == "prediction"]
     others = [name for name in notebooks if name not in predicting]
     has_cores = joblib.effective_n_jobs(parameters.jobs) > 1 and not parameters.scheduler
-    is_short = sum(seconds_by_work(studies, notebooks, cores=1).values()) <= MOST_SECONDS
     is_small = all(checked.n_events <= MOST_EVENTS for checked in studies)
-    if has_cores and is_short and is_small and min(len(others), len(predicting)) > 1:
-        return [others, predicting]
-    return [list(notebooks)]
+    if not (has_cores and is_small and min(len(others), len(predicting)) > 1):
+        return [list(notebooks)]
+    # Last, because the estimate goes through every event.
+    is_short = sum(seconds_by_work(studies, notebooks, cores=1).values()) <= MOST_SECONDS
+    return [others, predicting] if is_short else [list(notebooks)]
 
 
 def execute_in(
